@@ -54,6 +54,7 @@ mod text;
 mod time;
 mod transcript;
 mod v2;
+mod window;
 
 pub use cursor::Cursor;
 pub use error::{Error, ErrorKind, Result};

@@ -4,6 +4,7 @@
 //! *missing* value rather than an error, so a reader states the shape it wants and an odd field
 //! costs nothing but itself.
 
+mod node;
 mod parse;
 mod scan;
 mod string;
@@ -12,12 +13,12 @@ mod tests;
 mod write;
 
 pub use parse::{Fault, MAX_DEPTH};
-pub use scan::window_at;
 pub use string::lossy;
 pub(crate) use string::unescape;
 pub use write::{Edit, Edited, push_quoted};
 
-use parse::{ESCAPED_KEY, Node, Parser};
+use node::Node;
+use parse::{Parser, Place};
 use scan::Stops;
 use std::borrow::Cow;
 
@@ -67,9 +68,12 @@ impl Document {
     /// Parses the value that starts at `start`, and says where it ends.
     pub(crate) fn parse_at(&mut self, start: usize, multiline: bool) -> Result<(ValueId, usize), Fault> {
         let id = self.nodes.len();
-        let parser = Parser { bytes: &self.buffer[..self.len], stops: &self.stops, multiline };
-        let end = parser.value(start, &mut self.nodes).inspect_err(|_| self.nodes.truncate(id))?;
-        Ok((ValueId(id), end))
+        let (stops, stop) = (self.stops.offsets(), self.stops.first_from(start));
+        let parser = Parser { bytes: &self.buffer[..self.len], stops, multiline };
+        let end = parser.value(Place { at: start, stop }, Node::BARE, 0, &mut self.nodes);
+        let end = end.inspect_err(|_| self.nodes.truncate(id))?;
+        self.stops.passed = end.stop;
+        Ok((ValueId(id), end.at))
     }
 
     pub(crate) fn get(&self, id: ValueId) -> Json<'_> {
@@ -117,7 +121,7 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn written(self) -> &'a [u8] {
         let node = self.document.nodes.get(self.node);
-        node.map_or(&[], |node| &self.document.buffer[node.start as usize..node.end as usize])
+        node.map_or(&[], |node| &self.document.buffer[node.value()])
     }
 
     /// What sort of value this is.
@@ -136,7 +140,7 @@ impl<'a> Json<'a> {
 
     #[inline]
     fn first_byte(self) -> u8 {
-        self.document.nodes.get(self.node).map_or(0, |node| self.document.buffer[node.start as usize])
+        self.document.nodes.get(self.node).map_or(0, |node| self.document.buffer[node.first as usize])
     }
 
     /// Whether the key was there at all, even as `null`.
@@ -224,6 +228,20 @@ impl<'a> Json<'a> {
         self.str().unwrap_or_default()
     }
 
+    /// As [`name`](Self::name) but quicker, for matching on names that have no `"`, `\` or control.
+    #[inline]
+    pub fn tag(self) -> Cow<'a, [u8]> {
+        match self.written_str() {
+            Some(written) if self.has_only_usual_escapes() => written.into(),
+            _ => self.name().into_owned().into_bytes().into(),
+        }
+    }
+
+    #[inline]
+    fn has_only_usual_escapes(self) -> bool {
+        !self.document.nodes[self.node].has(Node::UNUSUAL_TEXT)
+    }
+
     /// The bytes between a string's quotes.
     #[inline]
     pub(crate) fn written_str(self) -> Option<&'a [u8]> {
@@ -240,27 +258,37 @@ impl<'a> Json<'a> {
         value
     }
 
-    /// Several members of an object, in one walk over it.
+    /// Several members of an object, in one walk over it. The keys must need no escape.
     #[inline(always)]
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
         let mut found = [usize::MAX; N];
-        for member in self.values() {
-            let node = &self.document.nodes[member.node];
-            let slot = if node.key_len == ESCAPED_KEY {
-                member.position_of_escaped_key(&keys)
-            } else {
-                let written = &self.document.buffer[node.key_start as usize..][..node.key_len as usize];
-                keys.iter().position(|key| key.as_bytes() == written)
-            };
-            if let Some(slot) = slot {
-                found[slot] = member.node;
+        let Document { buffer, nodes, .. } = self.document;
+        let Children { next, end, .. } = self.values();
+        let mut rest = nodes.get(next..end).unwrap_or_default();
+        while let [node, after @ ..] = rest {
+            let member = Self { node: end - rest.len(), ..self };
+            rest = after;
+            // As a branch, this lets the processor go on to the next member before it has this one.
+            if !node.is_plain() {
+                rest = &after[node.contents()..];
+                if node.has(Node::UNUSUAL_KEY) {
+                    if let Some(slot) = member.position_of_escaped_key(keys) { found[slot] = member.node; }
+                    continue;
+                }
+            }
+            let written = &buffer[node.key()];
+            for (key, found) in keys.iter().zip(&mut found) {
+                if key.as_bytes() == written {
+                    *found = member.node;
+                    break;
+                }
             }
         }
         found.map(|node| Self { node, ..self })
     }
 
     #[cold]
-    fn position_of_escaped_key(self, keys: &[&str]) -> Option<usize> {
+    fn position_of_escaped_key<const N: usize>(self, keys: [&str; N]) -> Option<usize> {
         let own = self.key();
         keys.iter().position(|key| *key == own)
     }
@@ -290,18 +318,13 @@ impl<'a> Json<'a> {
 
     /// The key under which this value stands in its object.
     pub fn key(self) -> Cow<'a, str> {
-        let Some(node) = self.document.nodes.get(self.node) else { return Cow::Borrowed("") };
-        let rest = &self.document.buffer[node.key_start as usize..node.start as usize];
-        let len = match node.key_len {
-            ESCAPED_KEY => memchr::memrchr(b'"', rest).unwrap_or(0),
-            len => len as usize,
-        };
-        string::decode(&rest[..len])
+        let node = self.document.nodes.get(self.node);
+        string::decode(node.map_or(&[], |node| &self.document.buffer[node.key()]))
     }
 
     #[inline]
     fn children(self) -> Children<'a> {
-        let end = self.document.nodes.get(self.node).map_or(0, |node| node.next as usize);
+        let end = self.document.nodes.get(self.node).map_or(0, |node| self.node + 1 + node.contents());
         Children { document: self.document, next: self.node.wrapping_add(1), end }
     }
 }
@@ -320,7 +343,7 @@ impl<'a> Iterator for Children<'a> {
     #[inline]
     fn next(&mut self) -> Option<Json<'a>> {
         let node = Some(self.next).filter(|&next| next < self.end)?;
-        self.next = self.document.nodes[node].next as usize;
+        self.next += 1 + self.document.nodes[node].contents();
         Some(Json { document: self.document, node })
     }
 }

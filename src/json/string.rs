@@ -1,6 +1,7 @@
 //! Decodes the inside of a JSON string that the parser has accepted.
 
-use super::scan::{openers, window_at};
+use super::scan::openers;
+use crate::window::window_at;
 use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 use std::borrow::Cow;
 

@@ -1,6 +1,6 @@
 //! Writes a parsed value back as compact JSON that any strict parser takes.
 
-use super::parse::ESCAPED_KEY;
+use super::node::Node;
 use super::{Json, Type, lossy};
 use std::borrow::Cow;
 
@@ -26,11 +26,6 @@ impl Json<'_> {
         let mut writer = Writer { out: Vec::with_capacity(self.written().len()), edit, edited };
         writer.value(self);
         lossy(&writer.out).into_owned()
-    }
-
-    fn has_only_usual_escapes(self) -> bool {
-        let node = &self.document.nodes[self.node];
-        self.document.stops.next(node.start as usize + 1) + 1 == node.end as usize
     }
 
     fn is_finite(self) -> bool {
@@ -70,11 +65,11 @@ impl Writer<'_> {
 
     fn member(&mut self, member: Json<'_>) {
         let node = &member.document.nodes[member.node];
-        if self.edited == Edited::All || node.key_len == ESCAPED_KEY {
+        if self.edited == Edited::All || node.has(Node::UNUSUAL_KEY) {
             self.edited(member.key());
         } else {
             self.out
-                .extend(&member.document.buffer[node.key_start as usize - 1..][..node.key_len as usize + 2]);
+                .extend(&member.document.buffer[node.key_open as usize..=node.key_close as usize]);
         }
         self.out.push(b':');
         self.value(member);

@@ -3,7 +3,7 @@
 //! The vendors' prefixes are short and made of common letters, so a search for them stops every
 //! few dozen bytes. Long words are far rarer.
 
-use crate::json::window_at;
+use crate::window::window_at;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 /// Every key opens with at least this many letters, digits, `_`, `-` and `.`.

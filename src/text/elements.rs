@@ -19,6 +19,9 @@ pub(super) enum Reach {
 /// unclosed or pastes in a code block stays.
 pub fn cut<'t>(text: Cow<'t, str>, tags: &[&str]) -> Cow<'t, str> {
     let text = cut_within(text, tags, Reach::AnyLength);
+    if !text.trim_end_matches(is_space).ends_with('>') {
+        return text;
+    }
     match tags.iter().find_map(|tag| before_appended(&text, tag)) {
         Some(before) => before.to_owned().into(),
         None => text,
@@ -58,12 +61,15 @@ pub fn bodies<'t>(text: &'t str, tag: &str) -> impl Iterator<Item = &'t str> {
 
 /// Whether the text starts with an opening `tag`.
 pub fn opens(text: &str, tag: &str) -> bool {
-    let after = text.strip_prefix('<').and_then(|name| name.strip_prefix(tag));
+    // Most tags differ in their first letter, which takes no call to see.
+    let name = text.strip_prefix('<').filter(|name| name.bytes().next() == tag.bytes().next());
+    let after = name.and_then(|name| name.strip_prefix(tag));
     after.is_some_and(|after| after.starts_with(|c| c == '>' || is_space(c)))
 }
 
 pub(super) fn cut_within<'t>(text: Cow<'t, str>, tags: &[&str], reach: Reach) -> Cow<'t, str> {
-    if memchr::memchr(b'<', text.as_bytes()).is_none() {
+    let opens_any = |at: usize| tags.iter().any(|tag| opens(&text[at..], tag));
+    if !memchr::memchr_iter(b'<', text.as_bytes()).any(opens_any) {
         return text;
     }
     Edits::apply(text, |edits| {

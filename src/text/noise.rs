@@ -2,7 +2,9 @@
 
 use super::elements::{Reach, cut_within};
 use super::{Edits, is_space, line_starts};
-use memchr::memmem::Finder;
+use crate::window;
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use memchr::memmem;
 use regex::Regex;
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -29,6 +31,9 @@ const LINE_PREFIXES: [&str; 10] = [
     "MemPalace auto-save checkpoint.",
 ];
 
+const EXPAND_HINT: &str = "(ctrl+o to expand)";
+const BLANK_LINES: &str = "\n\n\n\n";
+
 const HOOK_EVENTS: &str =
     "Stop|PreCompact|PreToolUse|PostToolUse|UserPromptSubmit|Notification|SessionStart|SessionEnd";
 const SPACE: &str = r"[\s\x1c-\x1f]";
@@ -39,23 +44,20 @@ fn compile(pattern: &str) -> Regex {
 
 /// With `spare_code`, tags inside code blocks stay. The result is not stripped.
 pub fn remove_noise(mut text: Cow<'_, str>, spare_code: bool) -> Cow<'_, str> {
-    static EXPAND_HINT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("(ctrl+o to expand)"));
-    static BLANK_LINES: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\n\n\n\n"));
-
-    // Nearly all texts have no noise, and one look at their lines shows it.
-    if line_starts(&text).any(|line| may_be_noise(&text[line..])) {
-        let reach = if spare_code { Reach::OneParagraphOfProse } else { Reach::OneParagraph };
-        for tag in TAGS {
-            text = cut_within(text, &[tag], reach);
-        }
-        text = remove_lines(text, hook_line_len);
-        text = remove_lines(text, collapsed_lines_len);
+    if !may_hold_noise(&text) {
+        return text;
     }
-    if EXPAND_HINT.find(text.as_bytes()).is_some() {
+    let reach = if spare_code { Reach::OneParagraphOfProse } else { Reach::OneParagraph };
+    for tag in TAGS {
+        text = cut_within(text, &[tag], reach);
+    }
+    text = remove_lines(text, hook_line_len);
+    text = remove_lines(text, collapsed_lines_len);
+    if text.contains(EXPAND_HINT) {
         text = remove_token_counts(text);
     }
     Edits::apply(text, |edits| {
-        while let Some(found) = BLANK_LINES.find(&edits.text.as_bytes()[edits.done..]) {
+        while let Some(found) = memmem::find(&edits.text.as_bytes()[edits.done..], BLANK_LINES.as_bytes()) {
             let rest = &edits.text[edits.done + found..];
             edits.replace(
                 edits.done + found..edits.text.len() - rest.trim_start_matches('\n').len(),
@@ -63,6 +65,27 @@ pub fn remove_noise(mut text: Cow<'_, str>, spare_code: bool) -> Cow<'_, str> {
             );
         }
     })
+}
+
+/// Nearly all texts have no noise, and one look at them shows it.
+fn may_hold_noise(text: &str) -> bool {
+    let is_noise = |at: usize| match text[at..].strip_prefix('\n') {
+        Some(line) => may_be_noise(line) || text[at..].starts_with(BLANK_LINES),
+        None => text[at..].starts_with(EXPAND_HINT),
+    };
+    may_be_noise(text)
+        || dispatch!(Level::new(), simd => window::find(simd, text.as_bytes(), 3, #[inline(always)] |window| suspects(window), is_noise))
+            .is_some()
+}
+
+/// Each `(c`, and each line feed before a line that `may_be_noise` or two blank ones.
+#[inline(always)]
+fn suspects<S: Simd>(window: u8x64<S>) -> u64 {
+    let line_feeds = window.simd_eq(b'\n').to_bitmask();
+    let openings = (window - b'<').simd_le(b'Z' - b'<').to_bitmask() >> 1;
+    let ellipses = window.simd_eq("…".as_bytes()[1]).to_bitmask() >> 2;
+    let hints = window.simd_eq(b'(').to_bitmask() & window.simd_eq(b'c').to_bitmask() >> 1;
+    line_feeds & (openings | ellipses | line_feeds >> 1 & line_feeds >> 2) | hints
 }
 
 fn unquoted(line: &str) -> &str {

@@ -43,11 +43,11 @@ impl Reader for ClaudeCode {
         let content = record.message.get("content");
         let has_only_results =
             || content.is_array() && content.items().all(|item| item.get("type").is("tool_result"));
-        let kind = match &*record.kind.name() {
-            "assistant" => Kind::Assistant,
-            "user" | "human" if has_only_results() => Kind::Tool,
-            "user" | "human" => Kind::User,
-            other => return count_if_unknown(other, out),
+        let kind = match &*record.kind.tag() {
+            b"assistant" => Kind::Assistant,
+            b"user" | b"human" if has_only_results() => Kind::Tool,
+            b"user" | b"human" => Kind::User,
+            _ => return count_if_unknown(record.kind, out),
         };
         record.name_subagent(out);
         out.emit(record.event(kind, content));

@@ -1,6 +1,6 @@
 //! Looks for several short strings in one pass, which takes little longer than a pass for one.
 
-use crate::json::window_at;
+use crate::window::window_at;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 /// A fixed number keeps them all in registers.

@@ -41,6 +41,8 @@ pub const TOOLS: &[Tool] = &[
     Tool::new("Glob", ToolKind::Glob, &["pattern"]),
 ];
 
+const READ: &[&str] = &["summary", "system", "attachment", "queue-operation", "custom-title", "ai-title"];
+
 const BOOKKEEPING: &[&str] = &[
     "progress",
     "file-history-snapshot",
@@ -61,28 +63,24 @@ const BOOKKEEPING: &[&str] = &[
 ];
 
 /// Whether this is a type of record other than a message.
-fn is_known(kind: &str) -> bool {
-    BOOKKEEPING.contains(&kind)
-        || matches!(
-            kind,
-            "summary" | "system" | "attachment" | "queue-operation" | "custom-title" | "ai-title"
-        )
+fn is_known(kind: Json<'_>) -> bool {
+    let kind = kind.tag();
+    BOOKKEEPING.iter().chain(READ).any(|known| known.as_bytes() == &*kind)
 }
 
-pub fn count_if_unknown(kind: &str, out: &mut Emitter<'_>) {
+pub fn count_if_unknown(kind: Json<'_>, out: &mut Emitter<'_>) {
     if !is_known(kind) {
-        out.unknown(kind);
+        out.unknown(&kind.name());
     }
 }
 
 fn recognise(record: Json<'_>) -> Match {
     let [kind, message, session_id, leaf, snapshot] =
         record.fields(["type", "message", "sessionId", "leafUuid", "snapshot"]);
-    let kind = kind.name();
-    let is_message = matches!(&*kind, "user" | "human" | "assistant")
+    let is_message = matches!(&*kind.name(), "user" | "human" | "assistant")
         && message.get("content").or(message.get("usage")).exists()
         && !super::qwen_code::is_own(record);
-    Match::sure_if(is_message).or_hint_if(is_known(&kind) && session_id.or(leaf).or(snapshot).exists())
+    Match::sure_if(is_message).or_hint_if(is_known(kind) && session_id.or(leaf).or(snapshot).exists())
 }
 
 fn session(path: &Path) -> Option<SessionFile> {
@@ -163,16 +161,16 @@ impl Reader for ClaudeCode {
     fn record(&mut self, record: Json<'_>, out: &mut Emitter<'_>) {
         let record = Record::new(record);
         record.name_subagent(out);
-        match &*record.kind.name() {
-            "user" | "human" => self.message(Kind::User, &record, out),
-            "assistant" => self.message(Kind::Assistant, &record, out),
-            "attachment" => self.attachment(&record, out),
-            "queue-operation" => self.queue_operation(&record, out),
-            "system" => self.system(&record, out),
-            "summary" => self.title(1, record.whole.get("summary"), out),
-            "ai-title" => self.title(2, record.whole.get("aiTitle"), out),
-            "custom-title" => self.title(3, record.whole.get("customTitle"), out),
-            other => count_if_unknown(other, out),
+        match &*record.kind.tag() {
+            b"user" | b"human" => self.message(Kind::User, &record, out),
+            b"assistant" => self.message(Kind::Assistant, &record, out),
+            b"attachment" => self.attachment(&record, out),
+            b"queue-operation" => self.queue_operation(&record, out),
+            b"system" => self.system(&record, out),
+            b"summary" => self.title(1, record.whole.get("summary"), out),
+            b"ai-title" => self.title(2, record.whole.get("aiTitle"), out),
+            b"custom-title" => self.title(3, record.whole.get("customTitle"), out),
+            _ => count_if_unknown(record.kind, out),
         }
     }
 }

@@ -25,15 +25,15 @@ pub fn block(item: Json<'_>) -> Option<Block<'_>> {
         "content",
         "is_error",
     ]);
-    Some(match &*kind.name() {
-        "text" => Block::Text(text.text()),
-        "thinking" => Block::Thinking(thinking.text()),
-        "tool_use" => Block::ToolUse(ToolUse {
+    Some(match &*kind.tag() {
+        b"text" => Block::Text(text.text()),
+        b"thinking" => Block::Thinking(thinking.text()),
+        b"tool_use" => Block::ToolUse(ToolUse {
             id: id.any_text(),
             name: if name.exists() { Text::Json(name) } else { Text::Absent },
             input: Arguments::Json(input),
         }),
-        "tool_result" => Block::ToolResult(ToolResult {
+        b"tool_result" => Block::ToolResult(ToolResult {
             tool_use_id: tool_use_id.any_text(),
             is_error: is_error.bool(),
             content: content.any_text(),
