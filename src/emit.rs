@@ -1,6 +1,7 @@
 //! A reader's view of the world: somewhere to put events and to own up to what it skipped.
 
 use crate::event::{Block, Conversation, Event, Kind, Text};
+use crate::formats::shared::paths;
 use crate::history::History;
 use crate::report::{Cause, Problems};
 use crate::sink::{Sink, Wants};
@@ -30,7 +31,6 @@ pub struct Emitter<'a> {
     sink: &'a mut dyn Sink,
     problems: &'a mut Problems,
     wants: Wants,
-    /// Version 2's readers hand records on as they are, repeats and all.
     keeps_history: bool,
     /// The line on which the current record starts.
     pub(crate) line: u64,
@@ -42,7 +42,7 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub(crate) fn new(thread: &'a mut Thread, sink: &'a mut dyn Sink, problems: &'a mut Problems) -> Self {
-        let (wants, keeps_history) = (sink.wants(), !thread.conversation.format.is_version_2);
+        let (wants, keeps_history) = (sink.wants(), thread.conversation.format.keeps_history);
         Self { thread, sink, problems, wants, keeps_history, line: 0, in_array: false, failure: None }
     }
 
@@ -59,7 +59,9 @@ impl<'a> Emitter<'a> {
     /// Takes the conversation's ids from its path, for formats whose records have none.
     pub(crate) fn name_by_path(&mut self) {
         let Thread { conversation, begun: false, .. } = self.thread else { return };
-        let Some(file) = (conversation.format.files.session)(&conversation.source) else { return };
+        let Some(file) = (conversation.format.files.session)(&paths::full(&conversation.source)) else {
+            return;
+        };
         (conversation.session_id, conversation.agent_id) = match file.parent_id {
             Some(parent_id) => (Some(parent_id), Some(file.id)),
             None => (Some(file.id), None),

@@ -375,6 +375,9 @@ pub struct Conversation {
     pub began_unnamed: bool,
     /// Tells apart logs that share a session id: a subagent's, or another rollout's.
     pub agent_id: Option<String>,
+    /// Whether the person speaks here although it has an `agent_id`.
+    #[serde(default)]
+    pub is_continuation: bool,
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub branch: Option<String>,
@@ -396,6 +399,7 @@ impl Conversation {
             session_id: None,
             began_unnamed: false,
             agent_id: None,
+            is_continuation: false,
             title: None,
             cwd: None,
             branch: None,

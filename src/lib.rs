@@ -28,6 +28,7 @@ pub mod corpus;
 
 mod chunk;
 mod cursor;
+mod decoder;
 mod detect;
 mod digest;
 mod emit;

@@ -122,4 +122,13 @@ pub struct Report {
     pub problems: Problems,
     /// Files of an archive or a series that could not be read. The others were.
     pub failures: Vec<Error>,
+    /// Whether the result depends on files beside the input, or would if they were there.
+    pub(crate) takes_sidecars: bool,
+}
+
+impl Report {
+    /// Whether nothing that may be sound was left out: no file failed, and no record was past a limit.
+    pub fn is_whole(&self) -> bool {
+        self.failures.is_empty() && !self.problems.passed_a_limit()
+    }
 }

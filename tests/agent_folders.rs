@@ -2,8 +2,9 @@
 
 mod common;
 
-use common::{Folder, json_lines};
+use common::{Folder, json_lines, stdout_of};
 use serde_json::{Value, json};
+use std::path::Path;
 
 /// A folder in which each of these goldens has the path that its agent would give it.
 fn folder_of(files: &[(&str, &str)]) -> Folder {
@@ -100,4 +101,29 @@ fn droids_totals_are_given_as_they_grow() {
         tokens(&folder, "in --to events --cursor state --auto-commit")
     };
     assert_eq!([run(100), run(130)], [[100, 0, 9, 0], [30, 0, 0, 0]]);
+
+    folder.write("in/s.settings.json", json!({"tokenUsage": {"inputTokens": 1000}}).to_string());
+    assert_eq!(tokens(&folder, "in --to events --cursor state --auto-commit"), [870, 0, 0, 0]);
+}
+
+#[test]
+fn ids_do_not_depend_on_how_a_path_is_typed() {
+    for (golden, place, name) in [
+        ("cursor/normal.jsonl", "a/agent-transcripts/s1", "s1.jsonl"),
+        ("slack/normal.json", "general", "2026-03-04.json"),
+        ("aider/normal.md", "shop", ".aider.chat.history.md"),
+    ] {
+        let folder = folder_of(&[(golden, &format!("{place}/{name}"))]);
+        let home = folder.path("in").join(place).canonicalize().unwrap();
+        std::fs::create_dir(home.join("below")).unwrap();
+        let records = |path: &Path, from: &str| {
+            let mut command = folder.sluice("--to events");
+            let mut records =
+                json_lines(&stdout_of(command.arg(path.join(name)).current_dir(home.join(from))));
+            records.iter_mut().for_each(|record| _ = record["source"].take());
+            records
+        };
+        assert_eq!(records("".as_ref(), "."), records(&home, "."), "{golden}");
+        assert_eq!(records("..".as_ref(), "below"), records(&home, "."), "{golden}");
+    }
 }

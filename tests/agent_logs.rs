@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, json_lines};
+use common::{Folder, claude_record, json_lines};
 use serde_json::{Value, json};
 
 const THREAD: &str = "019df210-0000-7000-8000-000000000001";
@@ -70,4 +70,43 @@ fn a_resumed_gemini_session_is_read_once_and_in_its_project() {
     assert_eq!(column(&folder, "tides --to jsonl", "text").len(), 1);
     assert_eq!(column(&folder, "tides --to events", "id")[0], "ctx");
     assert_eq!(column(&folder, "tides --to events", "cwd")[0], "/srv/tides");
+}
+
+#[test]
+fn the_prompts_of_a_reverted_thread_are_the_persons() {
+    let prompts = |ids: &str| {
+        let folder = Folder::new();
+        folder.write(rollout(ids), golden("codex/normal.jsonl"));
+        assert!(!folder.run("search . .").1.contains("subagent of"));
+        column(&folder, "timeline --json .", "projects")[0][0]["prompts"].as_u64().unwrap()
+    };
+    assert!(prompts(THREAD) > 0);
+    assert_eq!(prompts(&format!("{THREAD}_second")), prompts(THREAD));
+}
+
+#[test]
+fn a_goal_is_the_programs_only_if_nothing_else_is_said() {
+    let folder = Folder::new();
+    let typed = ["<goal>Ship it</goal>\nStart with the tests.", "Plan this:\n<goal>\nShip it\n</goal>"];
+    let prompts = ["<goal>Keep going</goal>", typed[0], "<tick>10:00</tick>", typed[1]];
+    folder.write(
+        "log",
+        prompts.iter().enumerate().map(|(at, prompt)| claude_record(at, "user", *prompt)).collect::<String>(),
+    );
+    assert_eq!(folder.run("log").1, format!("> {}\n\n> {}\n", typed[0], typed[1]));
+}
+
+#[test]
+fn a_local_servers_short_ids_are_not_taken_for_one_response() {
+    let folder = Folder::new();
+    for (name, ts) in
+        [("a", "2026-03-04T10:00:00Z"), ("fork", "2026-03-04T10:00:00Z"), ("b", "2026-03-05T10:00:00Z")]
+    {
+        let message = json!({"id": "chatcmpl-1", "content": "Yes", "usage": {"output_tokens": 10}});
+        folder.write(
+            name,
+            json!({"type": "assistant", "sessionId": name, "timestamp": ts, "message": message}).to_string(),
+        );
+    }
+    assert_eq!(column(&folder, "usage --json .", "totals")[0]["output_tokens"], 20);
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, files_under, gzip, json_lines};
+use common::{Folder, claude_exchange, files_under, gzip, json_lines};
 use serde_json::{Value, json};
 use std::io::{Cursor, Write};
 use zip::CompressionMethod;
@@ -114,6 +114,7 @@ fn a_slack_channel_is_one_conversation_with_names_zipped_or_not() {
         ("integration_logs.json", bytes(json!([{"user_id": "U1", "date": "1772618400"}]))),
         ("general/2026-03-05.json", day("1772704800.000100", "U2", "Ask in <#C2>")),
         ("general/2026-03-04.json", day("1772618400.000100", "U1", "<@U2> is it dry?")),
+        ("general/2026-03-04.json.txt", b"A note".to_vec()),
         ("general/2026-03-06.json", bytes(json!([]))),
         ("random/2026-03-04.json", day("1772618500.000100", "U2", "Hello <@U3>")),
     ];
@@ -228,4 +229,20 @@ fn slack_blocks_nested_past_all_reason_cost_only_their_message() {
         r#"[{{"type":"message","ts":"1.1","blocks":{blocks}}}, {{"ts":"1.2","user":"U1","text":"Hi"}}]"#
     );
     assert_reads(&zip(&[("general/2026-03-04.json", day.into())]), &["> [U1] Hi\n"]);
+}
+
+#[test]
+fn a_cursor_reads_an_archive_again_when_subagents_are_asked_for() {
+    let folder = Folder::new();
+    let log = claude_exchange(0, "Check the docs", "They are fine.");
+    folder.write(
+        "a.zip",
+        zip(&[
+            ("p/s.jsonl", claude_exchange(0, "Hello", "Yes.").into()),
+            ("p/s/subagents/agent-1.jsonl", log.replace("s1", "s2").into()),
+        ]),
+    );
+    let job = "a.zip --to chunks --cursor state --auto-commit";
+    assert!(!folder.run(job).1.contains("Check the docs"));
+    assert!(folder.run(&format!("{job} --subagents")).1.contains("Check the docs"));
 }

@@ -232,3 +232,35 @@ fn every_output_masks_credentials_unless_it_is_verbatim() {
         assert!(folder.run(&format!("a.jsonl --to {output} --verbatim")).1.contains(&key), "{output}");
     }
 }
+
+#[test]
+fn trajectories_written_beside_their_logs_are_not_read_by_the_next_run() {
+    let folder = folder_with_session();
+    for _ in 0..3 {
+        assert_eq!(folder.run(". --to atif --out .").0, 0);
+        assert_eq!(
+            files_under(folder.path("")),
+            ["a.jsonl", "a.jsonl.atif.jsonl"].map(|name| folder.path(name))
+        );
+    }
+}
+
+#[test]
+fn a_manifest_remembers_subagents() {
+    let folder = folder_with_session();
+    assert!(folder.run("hash a.jsonl --subagents").1.contains("\n# subagents=true\n"));
+}
+
+#[test]
+fn an_option_before_a_command_is_a_wrong_call() {
+    let (status, _, error) = Folder::new().run("-q search cart");
+    assert!(status == 2 && error.contains("put the options after `search`"), "{error}");
+}
+
+#[test]
+fn each_command_has_a_man_page() {
+    let folder = Folder::new();
+    assert_eq!(folder.run("man --out man").0, 0);
+    assert!(folder.read("man/sluice.1").contains(r"sluice\-search(1)"));
+    assert!(folder.read("man/sluice-search.1").contains(r"fixed\-strings"));
+}

@@ -314,3 +314,21 @@ fn state_that_a_release_stored_goes_on_where_it_stopped() {
         assert!(resumed.len() < folder.run(&job("new")).1.len());
     }
 }
+
+#[test]
+fn a_commit_after_a_run_that_failed_to_start_commits_nothing() {
+    let folder = Folder::new();
+    folder.write("log", claude_session(2));
+    let lost = folder.run("log --to chunks --cursor state").1;
+    assert_eq!(folder.run("log --to events --cursor state").0, 1);
+    folder.run("commit state");
+    assert_eq!(folder.run("log --to chunks --cursor state").1, lost);
+}
+
+#[test]
+fn state_within_the_input_is_not_read_however_it_is_named() {
+    let folder = Folder::new();
+    folder.write("log", claude_session(2));
+    let (status, _, said) = folder.run(&format!(". {CHUNKS}"));
+    assert_eq!((status, &*said), (0, "sluice: 1 read, 0 skipped, 0 failed\n"));
+}

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, claude_exchange, claude_record, claude_session};
+use common::{Folder, Store, claude_exchange, claude_record, claude_session};
 use std::io::Read;
 use transcript_sluice::{ChunkOp, Input, Options, chunks, normalize};
 
@@ -33,6 +33,24 @@ fn a_log_that_gives_its_session_id_late_keeps_its_chunk_ids_when_resumed() {
     let first = folder.run(job).1;
     folder.append("log", claude_exchange(2, "More", "Yes"));
     assert_eq!(first + &folder.run(job).1, folder.run("log --to chunks").1);
+}
+
+#[test]
+fn and_its_chunks_name_the_same_session_wherever_it_is_cut() {
+    let lines = [
+        r#"{"type":"user","message":{"content":"Hello"}}"#.to_owned() + "\n",
+        claude_record(1, "assistant", "Yes"),
+        claude_exchange(1, "Q", "A"),
+    ];
+    for cut in 1..lines.len() {
+        let (folder, job) = (Folder::new(), "log --to chunks --cursor state --auto-commit");
+        let mut store = Store::default();
+        for part in [&lines[..cut], &lines[cut..]] {
+            folder.append("log", part.concat());
+            store.apply(&folder.run(job).1);
+        }
+        assert_eq!(store, Store::from_lines(&folder.run("log --to chunks").1), "{cut}");
+    }
 }
 
 #[test]

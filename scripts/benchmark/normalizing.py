@@ -138,7 +138,7 @@ def cursors(bench: Bench) -> Iterator[Row]:
     for output in ("chunks", "events"):
         state, remove = bench.remover(output)
         command = (bench.programs.sluice, log, "--to", output, "--cursor", state, "--auto-commit")
-        yield Row(f"First run on 200 MB, {output}", log, measure(command, before=remove))
+        yield Row(f"First run on 200 MB, {output}", original, measure(command, before=remove))
         run, speed = measure(command, before=append), 100 if output == "chunks" else None
         yield Row(f"One more exchange, {output}", None, run, bench.mempalace(original), speed, lines=3)
 

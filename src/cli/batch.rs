@@ -104,7 +104,7 @@ impl<'a> Account<'a> {
             ));
         }
         *match report.format {
-            _ if !failures.is_empty() || problems.passed_a_limit() => &mut self.failed,
+            _ if !report.is_whole() => &mut self.failed,
             _ if self.args.strict && problems.skipped() > 0 => &mut self.failed,
             _ if report.is_unchanged => &mut self.unchanged,
             Some(_) => &mut self.read,

@@ -37,6 +37,9 @@ fn list(args: &HashArgs) -> anyhow::Result<Status> {
         if options.verbatim {
             writeln!(out, "# verbatim=true")?;
         }
+        if options.subagents {
+            writeln!(out, "# subagents=true")?;
+        }
         options.from.map_or(Ok(()), |format| writeln!(out, "# from={}", format.name()))
     })?;
     let mut account = Account::new(&args.read);
@@ -112,6 +115,7 @@ impl Manifest {
                     version = Some(Version::try_from(number.parse::<u32>()?)?)
                 }
                 Some(Some(("verbatim", value))) => options.verbatim = value.parse()?,
+                Some(Some(("subagents", value))) => options.subagents = value.parse()?,
                 Some(Some(("from", name))) => {
                     options.from = Some(crate::Format::named(name).context("unknown format in `# from=`")?)
                 }

@@ -4,6 +4,7 @@ use super::args::NormalizeArgs;
 use super::batch::{self, Account, Outcome};
 use super::out_dir::{self, OutFile};
 use super::{Status, terminal, wrong_call};
+use crate::formats::shared::paths;
 use crate::{Cursor, ErrorKind, Input, Options, Output, Report, Result};
 use std::fs::File;
 use std::io::{self, Write};
@@ -88,7 +89,15 @@ impl Run<'_> {
     /// Reads what is new in each input, and advances as far as is safe.
     fn round(&mut self, is_interrupted: &dyn Fn() -> bool) -> anyhow::Result<()> {
         let mut inputs = batch::inputs(&self.args.inputs, self.options);
-        inputs.retain(|(_, input)| !input.as_ref().is_ok_and(|input| input.name().starts_with(self.state)));
+        let state = paths::full(self.state);
+        let is_state = |input: &Input<'_>| {
+            let folder = input
+                .name()
+                .parent()
+                .filter(|folder| folder.file_name().is_none_or(|name| state.ends_with(name)));
+            folder.is_some_and(|folder| paths::full(folder) == state)
+        };
+        inputs.retain(|(_, input)| !input.as_ref().is_ok_and(is_state));
         let jobs: Vec<Result<(Input<'_>, Option<PathBuf>)>> = match &self.args.out {
             Some(folder) => {
                 let jobs = out_dir::plan(inputs, folder, "increment", self.options)?.into_iter();

@@ -10,10 +10,12 @@ mod out_dir;
 mod terminal;
 
 use crate::formats::formats;
+use anyhow::Context;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +53,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn dispatch(cli: Cli) -> anyhow::Result<Status> {
     match cli.command {
-        None => normalize::run(&cli.normalize),
+        None => refuse_late_command(&cli.normalize.inputs).and_then(|()| normalize::run(&cli.normalize)),
         Some(Command::Explore(command)) => explore::run(command),
         Some(Command::Hash(args)) => hash::run(&args),
         Some(Command::Commit { state }) => Ok(crate::cursor::commit_pending(&state).map(|()| Status::Done)?),
@@ -65,7 +67,19 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
             clap_complete::generate(shell, &mut Cli::command(), "sluice", &mut script);
             out.write_all(&script)
         }),
-        Some(Command::Man) => print(|out| clap_mangen::Man::new(Cli::command()).render(out)),
+        Some(Command::Man { out: None }) => print(|out| clap_mangen::Man::new(Cli::command()).render(out)),
+        Some(Command::Man { out: Some(folder) }) => std::fs::create_dir_all(&folder)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+            .with_context(|| folder.display().to_string())
+            .map(|()| Status::Done),
+    }
+}
+
+/// In `sluice -q search x`, the option makes an input of the command.
+fn refuse_late_command(inputs: &[PathBuf]) -> anyhow::Result<()> {
+    match inputs.first().filter(|first| !first.exists() && Cli::command().find_subcommand(first).is_some()) {
+        Some(command) => Err(wrong_call(&format!("put the options after `{}`", command.display()))),
+        None => Ok(()),
     }
 }
 

@@ -36,6 +36,13 @@ pub fn plan(
     let mut real_roots = HashMap::default();
     let mut jobs = Vec::new();
     let mut on_disk = HashMap::default();
+    // A trajectory is the one output that a later walk would take for a transcript.
+    let trajectories: HashSet<_> = inputs
+        .iter()
+        .filter(|_| extension == self::extension(Output::Atif))
+        .filter_map(|(root, input)| Some(relative_name(input.as_ref().ok()?.name(), root)))
+        .map(|name| real_folder.join(numbered(&name, 1, extension)))
+        .collect();
     for (root, input) in inputs {
         let real_root: &PathBuf =
             real_roots.entry(root).or_insert_with(|| root.canonicalize().unwrap_or_default());
@@ -46,11 +53,10 @@ pub fn plan(
                 .collect::<PathBuf>()
         };
         if let Ok(input) = &input {
-            // The output of earlier runs, in a folder within the one that is walked.
-            if input.is_found()
-                && real(input.name()).starts_with(&real_folder)
-                && !real_root.starts_with(&real_folder)
-            {
+            let path = real(input.name());
+            let is_in_own_folder = path.starts_with(&real_folder) && !real_root.starts_with(&real_folder);
+            // The output of earlier runs.
+            if input.is_found() && (is_in_own_folder || trajectories.contains(&path)) {
                 continue;
             }
             for file in input.files() {
@@ -72,13 +78,18 @@ pub fn plan(
     let mut free_name = |name: PathBuf| loop {
         let number: &mut u64 = numbers.entry(key(&name)).or_default();
         *number += 1;
-        let mut candidate = OsString::from(&name);
-        candidate.push(if *number == 1 { format!(".{extension}") } else { format!("~{number}.{extension}") });
-        if taken.insert(key(candidate.as_ref())) && !is_input(&folder.join(&candidate)) {
+        let candidate = numbered(&name, *number, extension);
+        if taken.insert(key(&candidate)) && !is_input(&folder.join(&candidate)) {
             return folder.join(candidate);
         }
     };
     Ok(jobs.into_iter().map(|job| job.map(|(name, input)| (input, free_name(name)))).collect())
+}
+
+fn numbered(name: &Path, number: u64, extension: &str) -> PathBuf {
+    let mut name = OsString::from(name);
+    name.push(if number == 1 { format!(".{extension}") } else { format!("~{number}.{extension}") });
+    name.into()
 }
 
 fn relative_name(input: &Path, root: &Path) -> PathBuf {

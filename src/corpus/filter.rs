@@ -3,14 +3,17 @@
 use super::discover::Log;
 use super::{Origin, QueryError};
 use crate::formats::Format;
+use crate::formats::shared::paths;
 use jiff::civil::{Date, DateTime};
 use jiff::{Span, Timestamp, ZonedDateTime};
+use std::path::Path;
 
 /// Narrows a question. The default takes everything.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Filter {
     /// Whole parts of the project's path, in any case: `shop`, `work/shop` or `/home/me/work`.
+    /// One that starts with `.` or `..` is taken from the current folder.
     pub project: Option<String>,
     /// The program that wrote the session.
     pub agent: Option<&'static Format>,
@@ -51,9 +54,21 @@ impl Filter {
 
     pub(super) fn admits(&self, origin: &Origin) -> bool {
         let is_in = |wanted: &String| {
-            origin.project.as_ref().is_some_and(|project| as_parts(project).contains(&as_parts(wanted)))
+            origin
+                .project
+                .as_ref()
+                .is_some_and(|project| as_parts(project).contains(&as_parts(&resolved(wanted))))
         };
         self.agent.is_none_or(|agent| agent.name == origin.agent) && self.project.as_ref().is_none_or(is_in)
+    }
+}
+
+fn resolved(project: &str) -> String {
+    let is_relative = [".", ".."].iter().any(|dots| Path::new(project).starts_with(dots));
+    if is_relative {
+        paths::full(project.as_ref()).to_string_lossy().into_owned()
+    } else {
+        project.to_owned()
     }
 }
 

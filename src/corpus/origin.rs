@@ -21,6 +21,9 @@ pub struct Origin {
     pub project: Option<String>,
     /// The file.
     pub source: String,
+    /// Whether a model wrote its prompts.
+    #[serde(skip)]
+    pub(crate) is_subagent: bool,
     /// How many conversations its input held before it.
     #[serde(skip)]
     pub(crate) ordinal: usize,
@@ -65,6 +68,7 @@ impl Corpus {
             agent: format.name,
             project: project.map(clean),
             source: clean(&source.to_string_lossy()),
+            is_subagent: subagent_id.is_some() && !conversation.is_continuation,
             ordinal,
         }
     }

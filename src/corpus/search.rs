@@ -38,6 +38,7 @@ pub struct Query {
     /// The most hits to give; 0 is all. 50 by default.
     pub limit: usize,
     /// Whether raw bytes may rule a file out. The hits are the same either way.
+    #[doc(hidden)]
     pub prefilter: bool,
 }
 

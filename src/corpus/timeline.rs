@@ -98,9 +98,9 @@ impl Corpus {
         let (mut seen, mut periods) = (DigestSet::default(), BTreeMap::<Start, ByProject>::new());
         let gaps = self.each_log(&logs, mark, |conversations| {
             for (origin, mut marks) in conversations {
-                let is_persons = origin.subagent_id.is_none();
                 marks.retain(|mark| {
-                    (is_persons || mark.role != Role::User) && mark.id.is_none_or(|id| seen.insert(id))
+                    !(origin.is_subagent && mark.role == Role::User)
+                        && mark.id.is_none_or(|id| seen.insert(id))
                 });
                 for marks in marks.chunk_by(|a, b| a.start == b.start) {
                     periods

@@ -5,6 +5,7 @@ use super::turns::clean;
 use super::{Corpus, Filter, Gaps, Origin};
 use crate::digest::{self, Digest, DigestMap};
 use crate::event::{Conversation, Event, Text, Usage};
+use crate::formats::shared::echoes::MIN_UNIQUE_LEN;
 use foldhash::HashSet;
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -113,8 +114,8 @@ struct Response {
 
 /// A response of the conversation in hand.
 struct Open {
-    /// Whether its id is the API's, and so means the same in any file.
-    is_global: bool,
+    /// What it is known by in any file, if its id is the API's.
+    global_id: Option<Digest>,
     is_covered: bool,
     response: Response,
 }
@@ -177,8 +178,12 @@ impl Collector for Counter<'_> {
             response.usage = response.usage.zip(usage, u64::saturating_add);
         } else {
             let response = Response { key: self.key(conversation, event, time), usage };
-            let (is_global, is_covered) = (!event.message_id.is_empty(), self.filter.covers(time));
-            self.open.insert(id, Open { is_global, is_covered, response });
+            // Another session may have the same short id, but only a copy has its time as well.
+            let global_id = event
+                .message_id
+                .some()
+                .map(|own| if own.len() < MIN_UNIQUE_LEN { event.ts.digest(id) } else { id });
+            self.open.insert(id, Open { global_id, is_covered: self.filter.covers(time), response });
         }
     }
 
@@ -195,10 +200,7 @@ impl Collector for Counter<'_> {
         };
         self.responses.extend(open.into_iter().filter(|(_, open)| open.is_covered).map(|(id, open)| {
             let Response { key: own_key, usage } = open.response;
-            (
-                if open.is_global { id } else { id ^ scope },
-                Response { key: own_key.or_else(|| key.clone()), usage },
-            )
+            (open.global_id.unwrap_or(id ^ scope), Response { key: own_key.or_else(|| key.clone()), usage })
         }));
     }
 }

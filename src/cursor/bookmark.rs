@@ -1,12 +1,12 @@
 //! Where the reading of a log stopped, and everything needed to go on from there.
 
 use super::Incremental;
+use crate::decoder::Decoder;
 use crate::digest::{self, Digest};
 use crate::emit::Thread;
 use crate::error::ErrorKind;
 use crate::formats::Growth;
 use crate::frame::{Framer, Framing};
-use crate::pass::Decoder;
 use crate::text;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

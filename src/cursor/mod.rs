@@ -4,12 +4,13 @@ mod bookmark;
 mod ledger;
 mod new_chunks;
 mod new_events;
+mod stamp;
 mod store;
 
 #[cfg(feature = "cli")]
 pub(crate) use store::sync_folder;
 
-use crate::digest::{self, Digest, DigestMap, digest};
+use crate::digest::{Digest, DigestMap, digest};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Conversation;
 use crate::options::Options;
@@ -17,7 +18,7 @@ use crate::output::{ChunkOp, EventRecord, EventSink, JsonLines, Output, Records,
 use crate::pass::Pass;
 use crate::report::Report;
 use crate::sink::Sink;
-use crate::source::{Input, sqlite};
+use crate::source::Input;
 use crate::transcript::Transcript;
 use bookmark::Bookmark;
 use ledger::Ledgers;
@@ -234,19 +235,20 @@ impl Cursor {
                 .as_os_str()
                 .as_encoded_bytes(),
         );
-        let stamp = self.stamp(&input);
+        let stamp = stamp::of_input(&input, &self.options);
         let entry = stamp.and_then(|_| self.store.index.files.get(&key).copied());
         let last_failure = self.failed.as_ref().and_then(|failed| failed.get(&key).copied());
-        if stamp.is_some_and(|stamp| {
-            entry.is_some_and(|entry| entry.stamp == stamp) || last_failure == Some(stamp)
-        }) {
+        let is_current = |entry: FileEntry| {
+            Some(entry.stamp) == stamp
+                && entry.sidecars.is_none_or(|last| Some(last) == stamp::of_sidecars(&input))
+        };
+        if entry.is_some_and(is_current) || stamp.is_some() && last_failure == stamp {
             return Ok(Report { is_unchanged: true, ..Report::default() });
         }
+        let sidecars = stamp::of_sidecars(&input);
         let advance = read(input, entry.unwrap_or_default(), &self.store, &self.options);
         // A file that was not read whole is tried again, for the sake of its error.
-        let is_whole = advance.as_ref().is_ok_and(|Advance { report, .. }| {
-            report.failures.is_empty() && !report.problems.passed_a_limit()
-        });
+        let is_whole = advance.as_ref().is_ok_and(|advance| advance.report.is_whole());
         if let Some((failed, stamp)) = self.failed.as_mut().zip(stamp).filter(|_| !is_whole) {
             failed.insert(key, stamp);
         }
@@ -254,7 +256,7 @@ impl Cursor {
         self.store.index.ledgers.extend(ledgers);
         if let Some(stamp) = stamp {
             let entry = if is_whole {
-                FileEntry { stamp, ..entry }
+                FileEntry { stamp, sidecars: sidecars.filter(|_| report.takes_sidecars), ..entry }
             } else {
                 FileEntry { stamp: 0, bookmark: None, ..entry }
             };
@@ -262,27 +264,6 @@ impl Cursor {
         }
         self.has_advanced = true;
         Ok(report)
-    }
-
-    /// What one stat of each of the input's files says. A stream has no stamp.
-    fn stamp(&self, input: &Input<'_>) -> Option<Digest> {
-        let mut stamp = 1 + u64::from(input.is_found() && !self.options.subagents);
-        for file in input.files().iter() {
-            let Ok(metadata) = file.metadata() else { continue };
-            for metadata in sqlite::log_metadata(file, metadata.len()).iter().chain([&metadata]) {
-                let modified =
-                    metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
-                stamp = digest::extend(stamp ^ metadata.len(), modified.as_nanos().to_le_bytes());
-            }
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::MetadataExt;
-                let changed = [metadata.ctime(), metadata.ctime_nsec()].map(i64::to_le_bytes);
-                stamp = digest::extend(stamp ^ metadata.ino(), changed.as_flattened());
-            }
-            metadata.is_file().then_some(())?;
-        }
-        input.files().first().map(|_| stamp)
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Index {
 pub struct FileEntry {
     /// A digest of its size, times and inode when it was last read.
     pub stamp: Digest,
+    /// The same of the files beside it, if its format has such.
+    pub sidecars: Option<Digest>,
     /// Where reading stopped, for a log that can be resumed.
     pub bookmark: Option<Blob>,
     /// The conversation that version 2 made of it while it had too few turns to be recognised.
@@ -77,6 +79,11 @@ impl Store {
             fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         }
         let lock = lock(folder)?;
+        // First of all, so that a commit after a run that failed to start has nothing to commit.
+        match fs::remove_file(folder.join(PENDING)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
         let index = match read_index(&folder.join(COMMITTED))? {
             Some(index) if index.options == options => index,
             Some(index) => {
@@ -92,10 +99,6 @@ impl Store {
             }
             None => return Err(damaged("its index is missing")),
         };
-        match fs::remove_file(folder.join(PENDING)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-            _ => {}
-        }
         let blobs = private_file().append(true).open(blob_file(folder, index.generation))?;
         let mut store = Self {
             folder: folder.to_owned(),

@@ -7,6 +7,7 @@
 //! spaces. Replies are not escaped, so those spaces are what tells its lines from a reply's
 //! headings and quotes. Where an editor has stripped them, the layout has to do.
 
+use super::shared::paths;
 use super::{Format, Reader, Recognise};
 use crate::digest;
 use crate::emit::Emitter;
@@ -67,8 +68,8 @@ impl Reader for Aider {
 fn name_session(started: Option<DateTime>, opening: &[Passage], out: &mut Emitter<'_>) {
     let words = opening.iter().flat_map(|(_, text)| text.split_whitespace());
     let opening = words.fold(0, digest::extend) as u32;
-    let folder = out.path().parent().filter(|folder| folder.is_absolute() && out.path().ends_with(FILE_NAME));
-    let cwd = folder.map(|folder| folder.to_string_lossy().into_owned());
+    let file = out.path().ends_with(FILE_NAME).then(|| paths::full(out.path()));
+    let cwd = file.and_then(|file| Some(file.parent()?.to_string_lossy().into_owned()));
     let conversation = out.conversation();
     conversation.session_id =
         started.map(|started| format!("{opening:08x}-{}", started.strftime("%Y%m%d-%H%M%S")));

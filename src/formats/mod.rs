@@ -82,8 +82,8 @@ pub struct Format {
     pub(crate) may_be_wrapped: bool,
     /// Whether Claude Code's noise is removed from its text.
     pub(crate) is_noisy: bool,
-    /// Whether this is one of version 2's readers, which are not in the table.
-    pub(crate) is_version_2: bool,
+    /// Whether repeats, rewinds and exchanges are followed. If not, records go on as they are.
+    pub(crate) keeps_history: bool,
 }
 
 /// How a conversation's file changes, which tells a cursor what a change means.
@@ -154,7 +154,7 @@ impl Format {
             wording: Wording::Assembled,
             may_be_wrapped: false,
             is_noisy: false,
-            is_version_2: false,
+            keeps_history: true,
         }
     }
 

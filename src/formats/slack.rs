@@ -70,7 +70,7 @@ impl Reader for Slack {
 
     fn record(&mut self, record: Json<'_>, out: &mut Emitter<'_>) {
         if !out.has_begun() && is_day_file(out.path()) {
-            let channel = paths::folder(out.path(), 1);
+            let channel = paths::folder(&paths::full(out.path()), 1);
             out.conversation().session_id.clone_from(&channel);
             out.conversation().title = channel;
         }

@@ -272,7 +272,9 @@ impl<'a> Json<'a> {
             if !node.is_plain() {
                 rest = &after[node.contents()..];
                 if node.has(Node::UNUSUAL_KEY) {
-                    if let Some(slot) = member.position_of_escaped_key(keys) { found[slot] = member.node; }
+                    if let Some(slot) = member.position_of_escaped_key(keys) {
+                        found[slot] = member.node;
+                    }
                     continue;
                 }
             }

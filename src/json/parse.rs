@@ -56,7 +56,11 @@ impl Parser<'_> {
         } else if first == b'{' || first == b'[' {
             let id = nodes.len();
             nodes.push(node);
-            let end = if first == b'{' { self.object(start, depth, nodes) } else { self.array(start, depth, nodes) }?;
+            let end = if first == b'{' {
+                self.object(start, depth, nodes)
+            } else {
+                self.array(start, depth, nodes)
+            }?;
             let contents = nodes.len() - id - 1;
             nodes[id].close(end.at - 1, contents);
             return Ok(end);
@@ -69,13 +73,19 @@ impl Parser<'_> {
 
     #[inline(never)]
     fn object(&self, start: Place, depth: usize, nodes: &mut Vec<Node>) -> Result<Place, Fault> {
-        self.list(start, b'}', depth, #[inline(always)] |place| {
-            let key = self.plain_members(self.expect(b'"', place)?, nodes);
-            let mut node = Node { key_open: key.at as u32, ..Node::BARE };
-            let end = self.string(key, || node.mark(Node::UNUSUAL_KEY))?;
-            node.key_close = end.at as u32 - 1;
-            self.value(self.expect(b':', end)?.past(1), node, depth + 1, nodes)
-        })
+        self.list(
+            start,
+            b'}',
+            depth,
+            #[inline(always)]
+            |place| {
+                let key = self.plain_members(self.expect(b'"', place)?, nodes);
+                let mut node = Node { key_open: key.at as u32, ..Node::BARE };
+                let end = self.string(key, || node.mark(Node::UNUSUAL_KEY))?;
+                node.key_close = end.at as u32 - 1;
+                self.value(self.expect(b':', end)?.past(1), node, depth + 1, nodes)
+            },
+        )
     }
 
     /// Takes a run of `"key":"text",`, which is most of a log, up to the key that follows it.

@@ -68,8 +68,7 @@ impl Writer<'_> {
         if self.edited == Edited::All || node.has(Node::UNUSUAL_KEY) {
             self.edited(member.key());
         } else {
-            self.out
-                .extend(&member.document.buffer[node.key_open as usize..=node.key_close as usize]);
+            self.out.extend(&member.document.buffer[node.key_open as usize..=node.key_close as usize]);
         }
         self.out.push(b':');
         self.value(member);

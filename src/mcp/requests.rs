@@ -3,12 +3,23 @@
 use crate::Format;
 use crate::corpus::{Filter, Query, Role, Step, UsageBy};
 use anyhow::Context;
+use rmcp::model::{CallToolRequestParams, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULT_LIMIT: usize = 20;
 const MAX_LIMIT: usize = 100;
 const MAX_CONTEXT: usize = 5;
+
+/// A misspelt filter would widen the answer unnoticed, and serde cannot refuse one beside `flatten`.
+pub fn check_names(tool: &Tool, request: &CallToolRequestParams) -> anyhow::Result<()> {
+    let properties = tool.input_schema.get("properties").and_then(serde_json::Value::as_object);
+    let known = Vec::from_iter(properties.into_iter().flat_map(serde_json::Map::keys));
+    for (name, _) in request.arguments.iter().flatten() {
+        anyhow::ensure!(known.contains(&name), "unknown argument \"{name}\": expected one of {known:?}");
+    }
+    Ok(())
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Paging {

@@ -123,6 +123,15 @@ pub struct Events<'a>(Pull<'a, EventSink<VecDeque<EventRecord>>>);
 impl Events<'_> {
     /// Skips, before parsing, each line of a log whose raw bytes `keep` turns down. The events
     /// are then those of a log that holds only the other lines.
+    ///
+    /// ```
+    /// use transcript_sluice::{Kind, Options, events};
+    ///
+    /// let log = br#"{"type":"user","message":{"content":"Rename the cart"}}
+    /// {"type":"assistant","message":{"content":"Done."}}"#;
+    /// let kept = events(&log[..], &Options::default()).prefilter(|line| line.ends_with(br#"Done."}}"#));
+    /// assert_eq!(kept.map(|event| event.unwrap().kind).collect::<Vec<_>>(), [Kind::Assistant]);
+    /// ```
     #[must_use]
     pub fn prefilter(mut self, keep: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Self {
         self.0.pass.filter = Some(std::sync::Arc::new(keep));

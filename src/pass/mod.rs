@@ -1,10 +1,8 @@
 //! One reading of one input, from its bytes to a sink. Every front end comes through here.
 
-mod decoder;
 mod relay;
 
-pub use decoder::Decoder;
-
+use crate::decoder::Decoder;
 use crate::detect::{Detected, detect};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::{Format, formats};
@@ -202,7 +200,8 @@ impl<'a> Pass<'a> {
         };
         if let Some(neighbours) = self.neighbours.take() {
             let conversation = &decoder.thread.conversation;
-            for path in (conversation.format.files.sidecars)(&conversation.source) {
+            for path in (conversation.format.files.sidecars)(&neighbours.locate(&conversation.source)) {
+                report.takes_sidecars = true;
                 let Some(content) = neighbours.read(&path, &self.options) else { continue };
                 decoder.with_reader(sink, report, |reader, out| reader.sidecar(&path, content, out))?;
             }

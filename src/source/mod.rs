@@ -10,6 +10,7 @@ pub(crate) use stream::Stream;
 pub use walk::walk;
 
 use crate::error::ErrorKind;
+use crate::formats::shared::paths;
 use crate::formats::{Format, opencode};
 use crate::options::Options;
 use archive::Archive;
@@ -208,6 +209,11 @@ fn bom_len(magic: &[u8]) -> u64 {
 }
 
 impl Neighbours {
+    /// The input's name in the form from which those of its neighbours are made.
+    pub(crate) fn locate(&self, name: &Path) -> PathBuf {
+        if matches!(self, Self::OnDisk) { paths::full(name) } else { name.to_owned() }
+    }
+
     /// The content of a file beside the input, if there is a regular file by that name.
     pub(crate) fn read(&self, path: &Path, options: &Options) -> Option<Vec<u8>> {
         let Ok(Opened::Stream(mut stream, _)) = self.find(path)?.open(options) else { return None };

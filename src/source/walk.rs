@@ -18,6 +18,7 @@ pub fn walk(path: &Path, options: &Options) -> Vec<Result<Input<'static>>> {
         return vec![Ok(Input::file(path))];
     }
     let mut inputs: Vec<Result<Input<'static>>> = Vec::new();
+    let mut series = foldhash::HashMap::default();
     for entry in WalkDir::new(path).sort_by_file_name() {
         let file = match entry {
             Ok(entry) if entry.file_type().is_file() => entry.into_path(),
@@ -32,16 +33,16 @@ pub fn walk(path: &Path, options: &Options) -> Vec<Result<Input<'static>>> {
         let in_series = options.from.is_none_or(|format| (format.files.in_series)(&file))
             && !options.rules().mempalace_readers
             && formats::formats().iter().any(|format| (format.files.in_series)(&file));
-        match (file.parent().filter(|_| in_series), inputs.last_mut()) {
-            (Some(folder), Some(Ok(Input { name, body: Body::Series(files), .. }))) if name == folder => {
-                files.push(file)
-            }
-            (Some(folder), _) => inputs.push(Ok(Input {
-                name: folder.to_owned(),
-                body: Body::Series(vec![file]),
-                found: true,
-            })),
-            (None, _) => inputs.push(Ok(Input::found(file))),
+        let Some(folder) = file.parent().filter(|_| in_series) else {
+            inputs.push(Ok(Input::found(file)));
+            continue;
+        };
+        let place = *series.entry(folder.to_owned()).or_insert_with(|| {
+            inputs.push(Ok(Input::series(folder, Vec::new())));
+            inputs.len() - 1
+        });
+        if let Ok(Input { body: Body::Series(files), .. }) = &mut inputs[place] {
+            files.push(file);
         }
     }
     inputs

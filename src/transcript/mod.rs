@@ -90,7 +90,7 @@ impl<P: Page> Transcript<P> {
         let opens_turn = role == Role::User || self.state.last != Some(role);
         let piece = self.state.lay_out(role, opens_turn, strip(&side), self.rules);
         let Some(piece) = piece else { return Ok(()) };
-        if role == Role::User && event.is_prompt() && !conversation.format.is_version_2 {
+        if role == Role::User && event.is_prompt() && conversation.format.keeps_history {
             self.state.calls_in_order.clear();
             self.state.exchanges.push((event.exchange, opening_of(piece.text).into()));
         }

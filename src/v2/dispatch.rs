@@ -1,6 +1,7 @@
 //! Picks version 2's format by trying each in turn until one gives two turns.
 
 use super::{documents, logs};
+use crate::decoder::Decoder;
 use crate::detect::Detected;
 use crate::error::ErrorKind;
 use crate::event::{Conversation, Event};
@@ -9,7 +10,6 @@ use crate::formats::{Format, Match, Recognise};
 use crate::frame::{Block, Framer, Framing, LineRules};
 use crate::json::{self, Document};
 use crate::options::Options;
-use crate::pass::Decoder;
 use crate::report::Report;
 use crate::source::Stream;
 use crate::text::{self, is_space};

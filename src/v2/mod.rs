@@ -25,7 +25,7 @@ pub static PASSED_THROUGH: &Format = &logs::TEXT;
 const fn row<R: Reader>(name: &'static str, requires: fn(Json<'_>) -> Match) -> Format {
     Format {
         tools: claude_code::TOOLS,
-        is_version_2: true,
+        keeps_history: false,
         ..Format::new::<R>(name, "", Recognise::Record(requires))
     }
 }

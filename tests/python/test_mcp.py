@@ -160,6 +160,7 @@ def test_wrong_arguments_get_an_error_and_reach_no_other_file(root):
         for project in ["..", str(root.parent)]:
             assert (await tools.call("search_projects", pattern="private", project=project))["hits"] == []
         assert "unclosed group" in await tools.error("search_projects", pattern="(")
+        assert 'unknown argument "from"' in await tools.error("get_usage", **{"from": "7d"})
         assert "not a time" in await tools.error("get_usage", since="soon")
         assert "ambiguous" in await tools.error("read_turn", turn_id="record-00")
         assert "no such turn" in await tools.error("read_turn", session_id=SESSION, turn=99)

@@ -67,7 +67,7 @@ def parser() -> argparse.ArgumentParser:
     added[enable].add_argument(
         "--normalize-version",
         type=int,
-        choices=[2, NORMALIZE_VERSION],
+        choices=range(2, NORMALIZE_VERSION + 1),
         default=NORMALIZE_VERSION,
         help="2 gives the drawers of stock MemPalace (default: %(default)s)",
     )

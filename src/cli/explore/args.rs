@@ -6,7 +6,7 @@ use crate::corpus::{Corpus, Filter, Query, QueryError, Role, Step, UsageBy};
 use clap::{Args, Subcommand};
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -91,14 +91,8 @@ pub struct Scope {
 
 impl Scope {
     pub fn filter(&self) -> Result<Filter, QueryError> {
-        let resolved = |project: &String| {
-            let is_relative = [".", ".."].iter().any(|dots| Path::new(project).starts_with(dots));
-            let folder = is_relative.then(|| Path::new(project).canonicalize().ok()).flatten();
-            // Windows puts this before a real path, and no agent logs it.
-            folder.map_or_else(|| project.clone(), |folder| folder.to_string_lossy().replacen(r"\\?\", "", 1))
-        };
         let window = Filter::between(self.since.as_deref(), self.until.as_deref())?;
-        Ok(Filter { project: self.project.as_ref().map(resolved), agent: self.agent, ..window })
+        Ok(Filter { project: self.project.clone(), agent: self.agent, ..window })
     }
 }
 

@@ -67,7 +67,8 @@ fn write_excerpt(out: &mut dyn Write, turn: &Excerpt, mark: char, style: Style) 
 
 fn heading(origin: &Origin) -> String {
     let name = match &origin.subagent_id {
-        Some(subagent) => format!("{subagent} (subagent of {})", origin.session_id),
+        Some(subagent) if origin.is_subagent => format!("{subagent} (subagent of {})", origin.session_id),
+        Some(part) => format!("{part} (part of {})", origin.session_id),
         None => origin.session_id.clone(),
     };
     one_line(

@@ -29,9 +29,10 @@ const WRAPPERS: &[&str] = &[
     "post-tool-use-hook",
     "hook_output",
     "teammate-message",
-    "tick",
-    "goal",
 ];
+
+/// Elements that people type too. They are the program's only where nothing else is said.
+const LONE_WRAPPERS: &[&str] = &["tick", "goal"];
 
 const INTERRUPTED: &str = "[Request interrupted by user";
 const SUMMARY: &str = "This session is being continued from a previous conversation";
@@ -78,7 +79,12 @@ fn words_within(whole: &str) -> Option<String> {
         rest = marker.split_once(']').map_or("", |(_, after)| strip(after));
     }
     let was_cut = rest.len() != strip(whole).len();
-    if starts_with_any(rest, NOTICES) || was_cut && starts_with_any(rest, NOTIFICATION_TRAILERS) {
+    let is_lone_wrapper = LONE_WRAPPERS.iter().any(|tag| elements::opens(rest, tag))
+        && strip(&elements::cut(rest.into(), LONE_WRAPPERS)).is_empty();
+    if is_lone_wrapper
+        || starts_with_any(rest, NOTICES)
+        || was_cut && starts_with_any(rest, NOTIFICATION_TRAILERS)
+    {
         return Some(String::new());
     }
     if let Some((line, after)) =

@@ -150,9 +150,10 @@ impl Codex {
         (self.is_subagent, self.is_enveloped) = (files::is_subagents(meta), is_enveloped);
         if !out.has_begun() {
             let is_child = session_id.is_string() && !session_id.is(&thread);
-            let agent_id =
-                files::rollout_id(out.path(), meta).or_else(|| is_child.then(|| thread.to_string()));
+            let rollout_id = files::rollout_id(out.path(), meta);
             let conversation = out.conversation();
+            conversation.is_continuation = rollout_id.is_some() && !self.is_subagent;
+            let agent_id = rollout_id.or_else(|| is_child.then(|| thread.to_string()));
             (conversation.session_id, conversation.agent_id) = (session_id.or(id).text().owned(), agent_id);
         }
         let conversation = out.conversation();

@@ -18,8 +18,10 @@ pub fn fingerprint(event: &Event<'_>) -> Option<Digest> {
     (len > 0).then(|| extend(event.kind as u64, &opening[..len]))
 }
 
-/// An id for a response, if it is long enough to be unique among files. Local servers count from 1.
+/// A shorter id of a response may not be unique among files. Local servers count from 1.
+pub const MIN_UNIQUE_LEN: usize = 24;
+
+/// An id for a response, if it is long enough to be unique.
 pub fn response_id(id: Json<'_>) -> Text<'_> {
-    const MIN_LEN: usize = 24;
-    if id.written_str().is_some_and(|id| id.len() >= MIN_LEN) { id.text() } else { Text::Absent }
+    if id.written_str().is_some_and(|id| id.len() >= MIN_UNIQUE_LEN) { id.text() } else { Text::Absent }
 }

@@ -16,6 +16,17 @@ pub fn uncompressed_name(path: &Path) -> PathBuf {
     if path.extension().is_some_and(is_suffix) { path.with_extension("") } else { path.to_owned() }
 }
 
+/// The path from the root, which has the same folders however it was typed. Links stay links.
+pub fn full(path: &Path) -> PathBuf {
+    let mut full = PathBuf::new();
+    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        if part != Component::ParentDir || !full.pop() {
+            full.push(part);
+        }
+    }
+    full
+}
+
 /// The file's name less this extension, in any case, and any compression suffix.
 pub fn stem(path: &Path, extension: &str) -> Option<String> {
     fn without<'n>(extension: &str, name: &'n [u8]) -> Option<&'n [u8]> {
