@@ -309,3 +309,50 @@ def test_the_switch_costs_other_programs_no_import_and_outlives_an_uninstall(pal
     assert palace.run("-c", modules) == before
     said = palace.run("-c", f"import sys; sys.modules['transcript_sluice'] = None; {WHO_READS}")
     assert "mempalace.normalize" in said and "stays stock" in said
+
+
+def test_a_file_that_is_blanked_or_partly_damaged_keeps_its_drawers(palace):
+    blank, torn = palace.logs / "blank.jsonl", palace.logs / "torn.jsonl"
+    for file in blank, torn:
+        file.write_bytes(log(6, session=file.name))
+    palace.switch("enable")
+    palace.mine()
+    before = palace.drawers(*KEPT)
+
+    blank.write_bytes(b"\xef\xbb\xbf\n")
+    torn.write_bytes(log(2, session=torn.name) + b'{"type":"user","mess\xff\n' * 8)
+    assert palace.switch("remine").count("keeps its drawers") == 2
+    assert f"{torn} keeps its drawers" in palace.mine()
+    assert palace.switch("remine").count("keeps its drawers") == 2
+    after = palace.drawers(*KEPT)
+    assert {key: after.get(key) for key in before} == before
+
+    torn.write_bytes(log(2, session=torn.name))
+    palace.mine()
+    assert "firing 3" not in palace.texts()[torn.name] and "firing 6" in palace.texts()[blank.name]
+
+
+def test_no_drawer_is_deleted_before_the_new_ones_are_written(palace):
+    session = palace.logs / "session.jsonl"
+    session.write_bytes(log(3))
+    palace.switch("enable")
+    palace.mine()
+    tag = f"""
+from mempalace import palace
+drawers = palace.get_collection({str(palace.path)!r})
+drawers.update(ids=drawers.get()["ids"], metadatas=[{{"tag": "of the old text"}}] * 3)
+"""
+    palace.run("-c", tag)
+    before = palace.rows()
+
+    session.write_bytes(exchange(9))
+    fails_to_write = f"""
+from mempalace import convo_miner, palace
+palace.EmbeddingCollection.upsert = lambda *_, **__: 1 / 0
+convo_miner.mine_convos({str(palace.logs)!r}, {str(palace.path)!r})
+"""
+    assert "ZeroDivisionError" in palace.run("-c", fails_to_write, status=1)
+    assert palace.rows() == before
+    palace.mine()
+    [row] = palace.rows().values()
+    assert "firing 9" in row["text"] and "tag" not in row

@@ -21,6 +21,8 @@ BATCH_LEN = 1000
 MODEL_KEY = "sluice_embedder"
 # The cosine of one model's vectors for one text. It falls short of 1 when their batches differ.
 SAME_VECTOR = 0.9999
+# A modification time that no file has.
+UNFINISHED = -1.0
 
 Metadata = dict[str, Any]
 Vector = NDArray[np.float32]
@@ -65,20 +67,24 @@ class Replacement:
         reusable = [drawer for drawer in old.values() if drawer.text in texts]
         if not self._is_same_model(reusable):
             reusable = []
-        # A write keeps the keys that it does not name, so a drawer with others has to go first.
-        overwritten = {new.id for new in self.new if new.id in old and _covers(new, old[new.id])}
+        kept = old.keys() & {new.id for new in self.new}
         unchanged = {
-            new.id for new in self.new if reusable and new.id in overwritten and old[new.id].text == new.text
+            new.id for new in self.new if reusable and new.id in kept and old[new.id].text == new.text
         }
         vectors = self._vectors([new for new in self.new if new.id not in unchanged], reusable)
+        for new in self.new:
+            if new.id in kept:
+                # A write keeps the keys that it does not name, and removes those that it sets to None.
+                new.metadata = dict.fromkeys(old[new.id].metadata) | new.metadata
 
-        # Nothing has been changed so far. The file counts as mined once all its drawers are of
-        # this pass, so one is kept back until the obsolete ones are gone.
-        kept_back, *others = self.new
-        self._delete([new.id for new in self.new if new.id in old and new.id not in overwritten])
-        self._write(others, unchanged, vectors)
-        self._delete(list(old.keys() - {new.id for new in self.new}))
-        self._write([kept_back], unchanged, vectors)
+        # Nothing has been changed so far, and nothing is deleted until all is written. The file
+        # counts as mined once all its drawers have its time, so one gets that last.
+        first = self.new[0]
+        first.metadata["source_mtime"] = UNFINISHED
+        self._write(self.new, unchanged, vectors)
+        for batch in batches(list(old.keys() - kept)):
+            self.collection.delete(ids=batch)
+        self.collection.update(ids=[first.id], metadatas=[self.stamps])
 
     def _load(self, ids: list[str]) -> Iterator[Drawer]:
         for batch in batches(ids):
@@ -121,14 +127,6 @@ class Replacement:
             self.collection.update(
                 ids=[drawer.id for drawer in batch], metadatas=[drawer.metadata for drawer in batch]
             )
-
-    def _delete(self, ids: list[str]) -> None:
-        for batch in batches(ids):
-            self.collection.delete(ids=batch)
-
-
-def _covers(new: Drawer, old: Drawer) -> bool:
-    return old.metadata.keys() <= new.metadata.keys()
 
 
 def _embed(drawers: list[Drawer]) -> Iterator[tuple[str, Vector]]:

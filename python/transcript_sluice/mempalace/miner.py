@@ -16,7 +16,7 @@ import transcript_sluice as sluice
 from transcript_sluice._native import superseded_by
 
 from . import seams
-from .drawers import Replacement, batches, drawers_of
+from .drawers import Metadata, Replacement, batches, drawers_of
 
 # `remine` gives drawers this `normalize_version`, which MemPalace takes for out of date.
 OUT_OF_DATE = 0
@@ -35,6 +35,12 @@ def attach(module: Any, version: int) -> None:
     if version > 2:
         module.CONVO_EXTENSIONS = AnyExtension()
         module.scan_convos = miner.scan
+
+
+def skipped_records(path: str) -> int:
+    events = sluice.events(path)
+    deque(events, maxlen=0)
+    return events.skipped
 
 
 class AnyExtension:
@@ -81,20 +87,13 @@ class Miner:
         try:
             mtime = os.path.getmtime(path)
             records = sluice.conversations(path, version=self.version, withdrawn=False)
-            if not records:
-                self._check_nothing_was_skipped(path)
+            if not records and (skipped := skipped_records(path)):
+                raise ValueError(f"no text, and {skipped} of its records could not be read")
         except Exception as error:
             raise self.stock.UnparsedCodexTranscriptError(str(error).removeprefix(f"{path}: ")) from error
         authored_at = max(filter(None, (record["authored_at"] for record in records)), default=None)
         self.thread.reading = Reading(mtime, authored_at)
         return [record["text"] for record in records]
-
-    @staticmethod
-    def _check_nothing_was_skipped(path: str) -> None:
-        events = sluice.events(path)
-        deque(events, maxlen=0)
-        if events.skipped:
-            raise ValueError(f"no text, and {events.skipped} of its records could not be read")
 
     @property
     def reading(self) -> Reading:
@@ -106,20 +105,43 @@ class Miner:
         return self.reading.authored_at
 
     def file_chunks(
-        self, collection: Any, source_file: str, chunks: list[Any], *args: Any, **kwargs: Any
+        self,
+        collection: Any,
+        source_file: str,
+        chunks: list[Any],
+        wing: str,
+        room: str,
+        agent: str,
+        mode: str,
+        **rest: Any,
     ) -> Any:
+        drawers = drawers_of(collection, source_file, mode)
+        if len(chunks) < len(drawers) and not _is_marked(drawers) and self._is_damaged(source_file):
+            print(
+                f"sluice: {source_file} keeps its drawers: it is damaged, and now gives fewer",
+                file=sys.stderr,
+            )
+            return 0, {}, True
         # A backend that embeds by itself has no vectors to be given.
         if isinstance(collection, EmbeddingCollection):
             collection = Replacement(collection, len(chunks), self.reading.mtime)
-        return self.stock._file_chunks_locked(collection, source_file, chunks, *args, **kwargs)
+        return self.stock._file_chunks_locked(
+            collection, source_file, chunks, wing, room, agent, mode, **rest
+        )
+
+    def _is_damaged(self, path: str) -> bool:
+        """Whether unreadable records, and not a rewind, may be why text is missing."""
+        try:
+            return skipped_records(path) > 0 and not self._has_rewind(path)
+        except (OSError, sluice.Error):
+            return True
 
     def register_file(self, collection: Any, source_file: str, wing: str, agent: str, mode: str) -> None:
         """Notes that a file has nothing to file. Stock would keep all its drawers, even withdrawn ones."""
         with self.stock.mine_lock(source_file):
             drawers = drawers_of(collection, source_file, mode)
-            is_marked = any(each.get("normalize_version") == OUT_OF_DATE for each in drawers.values())
             try:
-                is_obsolete = is_marked or (bool(drawers) and self._has_rewind(source_file))
+                is_obsolete = _is_marked(drawers) or (bool(drawers) and self._has_rewind(source_file))
             except (OSError, sluice.Error):
                 # It has changed since it was read, and is left for the next mine.
                 return
@@ -130,6 +152,10 @@ class Miner:
     def _has_rewind(self, path: str) -> bool:
         read = partial(sluice.normalize_conversations, path, version=self.version)
         return read(withdrawn=True) != read(withdrawn=False)
+
+
+def _is_marked(drawers: dict[str, Metadata]) -> bool:
+    return any(each.get("normalize_version") == OUT_OF_DATE for each in drawers.values())
 
 
 @dataclass

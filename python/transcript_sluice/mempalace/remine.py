@@ -4,7 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -12,8 +12,13 @@ from unittest.mock import patch
 from mempalace import convo_miner
 from mempalace.palace import get_collection, mine_palace_lock, prefetch_content_hashes
 
+import transcript_sluice as sluice
+
 from .drawers import batches, drawers_of
-from .miner import OUT_OF_DATE
+from .miner import OUT_OF_DATE, skipped_records
+
+# Seconds. A palace may round the times that it stores.
+SAME_TIME = 0.001
 
 
 @dataclass
@@ -25,8 +30,9 @@ class Filed:
     wing: str
     agent: str
     hashes: str = ""
-    has_drawers: bool = False
     is_marked: bool = False
+    # The modification times that its drawers were mined at. A file without drawers has none.
+    mtimes: set[float] = field(default_factory=set)
 
 
 def differing(palace: str) -> list[Filed]:
@@ -45,22 +51,28 @@ def _filed(collection: Any) -> Iterator[Filed]:
             key = (row["source_file"], row["extract_mode"])
             file = files.setdefault(key, Filed(*key, row["wing"], row["added_by"]))
             file.hashes = row.get("content_hash", file.hashes)
-            file.has_drawers |= row["ingest_mode"] == "convos"
+            if row["ingest_mode"] == "convos":
+                file.mtimes.add(row["source_mtime"])
             file.is_marked |= row.get("normalize_version") == OUT_OF_DATE
     return (files[key] for key in sorted(files))
+
+
+def _has_changed(file: Filed) -> bool:
+    now = os.path.getmtime(file.path)
+    return all(abs(now - then) >= SAME_TIME for then in file.mtimes)
 
 
 def _differs(file: Filed, known: dict[tuple[str, str], str]) -> bool:
     try:
         texts = convo_miner.normalize_conversations(file.path)
-    except convo_miner.UnparsedCodexTranscriptError as error:
+        if file.mtimes and _has_changed(file) and (not texts or skipped_records(file.path)):
+            raise ValueError("it has been emptied or damaged since it was mined")
+    except (convo_miner.UnparsedCodexTranscriptError, OSError, ValueError, sluice.Error) as error:
         print(f"sluice: {file.path} keeps its drawers: {error}", file=sys.stderr)
-        return False
-    if not texts and os.path.getsize(file.path) == 0:
         return False
     own, _ = convo_miner._split_new_and_duplicate_conversations(texts, file.wing, file.path, known)
     hashes = ",".join(digest for digest, _ in own)
-    if file.has_drawers:
+    if file.mtimes:
         return file.is_marked or not hashes or hashes != file.hashes
     # Only the exchange mode makes drawers of any text.
     return file.is_marked or (bool(hashes) and file.mode == "exchange")
