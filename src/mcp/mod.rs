@@ -15,7 +15,7 @@ use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::tool::{IntoCallToolResult, ToolCallContext};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ToolAnnotations};
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -32,12 +32,14 @@ pub fn serve(corpus: impl Fn() -> Corpus + Send + Sync + 'static) -> anyhow::Res
         route.attr.annotations =
             Some(ToolAnnotations::new().read_only(true).destructive(false).open_world(false));
     }
-    let server = Server { corpus: Box::new(corpus), cache: Mutex::new(Cache::from_environment()?), tools };
-    // Calls take turns on one thread, so the memory of no two adds up.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let cache = Mutex::new(Cache::from_environment()?);
+    let server = Server { corpus: Box::new(corpus), cache, tools, turn: tokio::sync::Mutex::default() };
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
     let outcome = runtime.block_on(async {
-        server.serve(rmcp::transport::stdio()).await?.waiting().await?;
-        Ok(())
+        match server.serve(rmcp::transport::stdio()).await {
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            running => Ok(running?.waiting().await.map(drop)?),
+        }
     });
     runtime.shutdown_background();
     outcome
@@ -47,6 +49,8 @@ struct Server {
     corpus: Box<dyn Fn() -> Corpus + Send + Sync>,
     cache: Mutex<Cache>,
     tools: ToolRouter<Self>,
+    /// Calls take turns, so the memory of no two adds up.
+    turn: tokio::sync::Mutex<()>,
 }
 
 #[tool_handler(
@@ -58,10 +62,12 @@ struct Server {
 impl ServerHandler for Server {
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.tools.get(&request.name).map(|tool| requests::check_names(tool, &request)) {
+        let _turn = self.turn.lock().await;
+        match self.tools.get(&request.name).map(|tool| requests::check_arguments(tool, &mut request)) {
+            _ if context.ct.is_cancelled() => Err(ErrorData::internal_error("cancelled", None)),
             Some(Err(error)) => Err::<String, _>(replies::message(&error)).into_call_tool_result(),
             _ => self.tools.call(ToolCallContext::new(self, request, context)).await,
         }
@@ -232,9 +238,12 @@ impl Server {
 impl Server {
     /// A failure is the tool's result, so that the model can read it and try again.
     fn answer(&self, ask: impl FnOnce(&Corpus) -> anyhow::Result<Reply>) -> Result<String, String> {
-        let corpus = (self.corpus)();
-        let reply = ask(&corpus).map(|reply| reply.finish(corpus.failures()));
-        reply.map_err(|error| replies::message(&error))
+        // Pings and cancellations are heard meanwhile.
+        tokio::task::block_in_place(|| {
+            let corpus = (self.corpus)();
+            let reply = ask(&corpus).map(|reply| reply.finish(corpus.failures()));
+            reply.map_err(|error| replies::message(&error))
+        })
     }
 
     fn read(&self, located: &Located<'_>, visit: impl FnMut(&Turn) + Send) -> Reply {

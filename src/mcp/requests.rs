@@ -6,17 +6,32 @@ use anyhow::Context;
 use rmcp::model::{CallToolRequestParams, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 const DEFAULT_LIMIT: usize = 20;
 const MAX_LIMIT: usize = 100;
 const MAX_CONTEXT: usize = 5;
 
-/// A misspelt filter would widen the answer unnoticed, and serde cannot refuse one beside `flatten`.
-pub fn check_names(tool: &Tool, request: &CallToolRequestParams) -> anyhow::Result<()> {
-    let properties = tool.input_schema.get("properties").and_then(serde_json::Value::as_object);
-    let known = Vec::from_iter(properties.into_iter().flat_map(serde_json::Map::keys));
-    for (name, _) in request.arguments.iter().flatten() {
-        anyhow::ensure!(known.contains(&name), "unknown argument \"{name}\": expected one of {known:?}");
+/// Names an argument that is unknown or of the wrong type, which serde cannot do beside `flatten`.
+/// A misspelt filter would otherwise widen the answer unnoticed. A null counts as left out.
+pub fn check_arguments(tool: &Tool, request: &mut CallToolRequestParams) -> anyhow::Result<()> {
+    let (Some(Value::Object(known)), Some(arguments)) =
+        (tool.input_schema.get("properties"), &mut request.arguments)
+    else {
+        return Ok(());
+    };
+    arguments.retain(|_, value| !value.is_null());
+    for (name, value) in arguments {
+        let schema = known.get(name).with_context(|| {
+            format!("unknown argument \"{name}\": expected one of {:?}", Vec::from_iter(known.keys()))
+        })?;
+        // The type of an optional argument is a list that ends in "null".
+        let (fits, expected) = match schema["type"].as_str().or(schema["type"][0].as_str()) {
+            Some("integer") => (value.is_u64(), "a whole number, 0 or more"),
+            Some("boolean") => (value.is_boolean(), "true or false"),
+            _ => (value.is_string(), "a string"),
+        };
+        anyhow::ensure!(fits, "\"{name}\" must be {expected}");
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -161,9 +162,46 @@ def test_wrong_arguments_get_an_error_and_reach_no_other_file(root):
             assert (await tools.call("search_projects", pattern="private", project=project))["hits"] == []
         assert "unclosed group" in await tools.error("search_projects", pattern="(")
         assert 'unknown argument "from"' in await tools.error("get_usage", **{"from": "7d"})
+        assert '"limit" must be a whole number' in await tools.error("list_projects", limit="ten")
+        assert (await tools.call("list_projects", offset=None))["projects"]
         assert "not a time" in await tools.error("get_usage", since="soon")
         assert "ambiguous" in await tools.error("read_turn", turn_id="record-00")
         assert "no such turn" in await tools.error("read_turn", session_id=SESSION, turn=99)
         assert (await tools.call("list_projects", offset=2**63))["projects"] == []
 
     serve(root, scenario)
+
+
+def test_a_ping_is_answered_during_a_call_and_a_cancelled_call_is_not_run(root):
+    (root / "-work-shop" / "long.jsonl").write_text(record(300, "user", "word " * 200, uuid=None) * 20_000)
+    search = {"name": "search_projects", "arguments": {"pattern": r"\w+\s\w{9}"}}
+    client = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    messages = [
+        {"id": "opening", "method": "initialize", "params": client},
+        {"method": "notifications/initialized"},
+        {"id": "long", "method": "tools/call", "params": search},
+        {"id": "cancelled", "method": "tools/call", "params": search},
+        {"method": "notifications/cancelled", "params": {"requestId": "cancelled"}},
+        {"id": "ping", "method": "ping"},
+        {"id": "last", "method": "tools/call", "params": search},
+    ]
+    command = [os.environ["SLUICE_BIN"], "mcp", root]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
+        server.stdin.flush()
+        replies = {}
+        while not {"long", "last", "ping"} <= replies.keys():
+            reply = json.loads(server.stdout.readline())
+            replies[reply["id"]] = reply
+    answered = [name for name, reply in replies.items() if "result" in reply]
+    assert answered[:2] == ["opening", "ping"] and "cancelled" not in answered
+
+
+def test_a_client_may_leave_before_it_says_anything(root):
+    command = [os.environ["SLUICE_BIN"], "mcp", root]
+    run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    assert (run.returncode, run.stdout, run.stderr) == (0, b"", b"")
