@@ -80,6 +80,10 @@ pub fn detect(stream: &mut Stream<'_>, name: &Path, options: &Options) -> Result
     }
 }
 
+fn is_tar(start: &[u8]) -> bool {
+    matches!(start.get(257..265), Some(b"ustar\x0000" | b"ustar  \0"))
+}
+
 /// The start of an input, in the block's buffer.
 struct Prefix<'a> {
     block: &'a mut Block,
@@ -99,6 +103,10 @@ impl Prefix<'_> {
     }
 
     fn judge(mut self) -> Verdict {
+        // Its logs would pass for one damaged log.
+        if is_tar(self.bytes()) {
+            return Some(Err(ErrorKind::Container("a tar archive: unpack it first".to_owned())));
+        }
         let len = self.bytes().len();
         let has_seen_enough = self.is_whole || len >= PREFIX_LEN;
         let start = self.bytes().iter().position(|byte| !b" \t\r\n\0".contains(byte)).unwrap_or(len);

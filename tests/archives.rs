@@ -246,3 +246,51 @@ fn a_cursor_reads_an_archive_again_when_subagents_are_asked_for() {
     assert!(!folder.run(job).1.contains("Check the docs"));
     assert!(folder.run(&format!("{job} --subagents")).1.contains("Check the docs"));
 }
+
+#[test]
+fn what_the_compressors_can_write_is_read() {
+    let (first, second) = (claude_exchange(0, "A", "Yes."), claude_exchange(1, "B", "No."));
+    let expected = ["> A\nYes.\n\n> B\nNo.\n"];
+    let log = Vec::from(first.clone() + &second);
+    assert_reads(&[gzip(first), vec![0; 3], gzip(second), vec![0; 100_000]].concat(), &expected);
+    assert_reads(&zip_by(CompressionMethod::Zstd, &[("a.jsonl", log.clone())]), &expected);
+    assert_reads(&[b"PK\x07\x08".to_vec(), zip(&[("a.jsonl", log.clone())])].concat(), &expected);
+
+    let mut long_window = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    long_window.window_log(28).unwrap();
+    long_window.write_all(&log).unwrap();
+    assert_reads(&long_window.finish().unwrap(), &expected);
+
+    // Deflate64 reads a short member as deflate does, so only the method's number has to change.
+    let mut deflate64 = zip(&[("a.jsonl", log)]);
+    let directory = deflate64.windows(4).rposition(|window| window == b"PK\x01\x02").unwrap();
+    (deflate64[8], deflate64[directory + 10]) = (9, 9);
+    assert_reads(&deflate64, &expected);
+}
+
+#[test]
+fn a_member_that_another_of_its_name_hides_is_reported() {
+    let mut export = zip(&[("0.json", chatgpt(&["A"])), ("1.json", chatgpt(&["B"]))]);
+    while let Some(name) = export.windows(6).position(|window| window == b"1.json") {
+        export[name] = b'0';
+    }
+    let (status, texts, err) = read(&export);
+    assert_eq!((status, texts), (1, vec!["> B\n".to_owned()]));
+    assert!(err.contains("several members have one name"), "{err}");
+}
+
+#[test]
+fn a_tar_is_not_taken_for_one_damaged_log() {
+    for magic in [b"ustar\x0000", b"ustar  \0"] {
+        let mut tar = b"a.jsonl".to_vec();
+        tar.resize(257, 0);
+        tar.extend(magic);
+        tar.resize(512, 0);
+        tar.extend((0..9).flat_map(|number| claude_exchange(number, "A", "Yes.").into_bytes()));
+        for archive in [gzip(&tar), tar] {
+            let (status, texts, err) = read(&archive);
+            assert_eq!((status, texts.len()), (1, 0));
+            assert!(err.contains("export.zip: a tar archive: unpack it first"), "{err}");
+        }
+    }
+}

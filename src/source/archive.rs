@@ -44,8 +44,13 @@ impl Archive {
             }
         }
         members.sort();
+        let hidden = zip.has_duplicate_names().then(|| Input {
+            name: name.join("*"),
+            body: Body::Unreadable("several members have one name, and only the last of them is read"),
+            found: true,
+        });
         let archive = Self { zip, members: members.into(), budget };
-        Ok(archive.members.iter().map(|member| archive.input(member)).collect())
+        Ok(archive.members.iter().map(|member| archive.input(member)).chain(hidden).collect())
     }
 
     pub(super) fn find(&self, path: &Path) -> Option<Input<'static>> {

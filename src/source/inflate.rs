@@ -2,7 +2,8 @@
 
 use super::Bytes;
 use crate::error::ErrorKind;
-use std::io::{self, Read};
+use flate2::bufread::GzDecoder;
+use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -12,6 +13,8 @@ const MAX_LAYERS: u8 = 6;
 const FREE_BYTES: u64 = 2 << 30;
 /// Past that, to this many times its size. Real logs stay under 50.
 const MAX_RATIO: u64 = 200;
+/// As large as `zstd --long` makes a window. Only as much of it is touched as a frame has content.
+const MAX_ZSTD_WINDOW_LOG: u32 = if cfg!(target_pointer_width = "64") { 31 } else { 30 };
 
 #[derive(Clone, Copy)]
 pub(super) enum Container {
@@ -33,7 +36,8 @@ impl Container {
             [0x1f, 0x8b, ..] => Some(Self::Compressed(Codec::Gzip)),
             // A zstd file can open with a skippable frame.
             [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Some(Self::Compressed(Codec::Zstd)),
-            b"PK\x03\x04" | b"PK\x05\x06" => Some(Self::Zip),
+            // A member, an empty zip, and the mark of one that was to be split but had no need.
+            b"PK\x03\x04" | b"PK\x05\x06" | b"PK\x07\x08" => Some(Self::Zip),
             _ => None,
         }
     }
@@ -67,14 +71,39 @@ impl Budget {
         self.enter(0)?;
         let bytes = io::BufReader::with_capacity(64 << 10, bytes);
         Ok(match codec {
-            Codec::Gzip => self.meter("gzip stream", flate2::bufread::MultiGzDecoder::new(bytes)),
-            Codec::Zstd => self.meter("zstd stream", zstd::Decoder::with_buffer(bytes)?),
+            Codec::Gzip => self.meter("gzip stream", GzipMembers(Some(GzDecoder::new(bytes)))),
+            Codec::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(bytes)?;
+                decoder.window_log_max(MAX_ZSTD_WINDOW_LOG)?;
+                self.meter("zstd stream", decoder)
+            }
         })
     }
 
     /// Charges what `bytes` gives to this budget, and names `what` in its errors.
     pub(super) fn meter<'a>(&self, what: &'static str, bytes: impl Read + Send + 'a) -> Bytes<'a> {
         Box::new(Inflated { what, bytes, budget: self.clone() })
+    }
+}
+
+/// Reads member after member. Like `gzip`, it passes over the zeros that pad a file to whole blocks.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            let rest = member.get_mut().fill_buf()?;
+            match rest.iter().take_while(|&&byte| byte == 0).count() {
+                _ if rest.is_empty() => self.0 = None,
+                0 => self.0 = self.0.take().map(|member| GzDecoder::new(member.into_inner())),
+                zeros => member.get_mut().consume(zeros),
+            }
+        }
+        Ok(0)
     }
 }
 

@@ -40,6 +40,8 @@ enum Body<'a> {
     Member(Archive, usize),
     /// Files that may continue one conversation.
     Series(Vec<PathBuf>),
+    /// A part of an archive that is known to be out of reach, and why.
+    Unreadable(&'static str),
 }
 
 /// What an input turns out to be.
@@ -102,7 +104,7 @@ impl<'a> Input<'a> {
         match &self.body {
             Body::File => std::slice::from_ref(&self.name),
             Body::Series(files) => files,
-            Body::Reader(_) | Body::Member(..) => &[],
+            Body::Reader(_) | Body::Member(..) | Body::Unreadable(_) => &[],
         }
     }
 
@@ -111,6 +113,7 @@ impl<'a> Input<'a> {
         let (mut file, mut may_wait) = (None, false);
         let (mut bytes, neighbours, mut budget): (Bytes<'a>, _, _) = match self.body {
             Body::Series(files) => return Ok(Opened::Parts(files.into_iter().map(Self::found).collect())),
+            Body::Unreadable(cause) => return Err(ErrorKind::Container(cause.to_owned())),
             Body::Member(archive, index) => {
                 (archive.member(index)?, Neighbours::In(archive.clone()), archive.budget)
             }

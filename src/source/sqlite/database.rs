@@ -17,6 +17,7 @@ use tempfile::{Builder, NamedTempFile, TempPath};
 
 const JOURNAL: &str = "-journal";
 const MAX_ATTEMPTS: usize = 5;
+const KEEPS_CHANGING: &str = "it keeps changing";
 
 pub struct Database {
     connection: Connection,
@@ -45,13 +46,17 @@ impl Database {
     }
 
     fn in_place(path: PathBuf) -> io::Result<Self> {
-        let files = Files::at(&path);
-        let connection = connect(&path, &files).map_err(io::Error::other)?;
-        Ok(Self {
-            connection,
-            unlocked: (!files.may_be_in_use()).then_some((path, files)),
-            _copies: Vec::new(),
-        })
+        for _ in 0..MAX_ATTEMPTS {
+            let files = Files::at(&path);
+            let connection = match connect(&path, &files) {
+                // Its program may have quit just now, and taken the log and the index away.
+                Err(_) if Files::at(&path) != files => continue,
+                outcome => outcome.map_err(io::Error::other)?,
+            };
+            let unlocked = (!files.may_be_in_use()).then_some((path, files));
+            return Ok(Self { connection, unlocked, _copies: Vec::new() });
+        }
+        Err(io::Error::other(KEEPS_CHANGING))
     }
 
     /// Runs queries that all see the database as it stood at one moment.
@@ -63,7 +68,7 @@ impl Database {
                 _ => return outcome.map_err(io::Error::other),
             }
         }
-        Err(io::Error::other("it keeps changing"))
+        Err(io::Error::other(KEEPS_CHANGING))
     }
 }
 
