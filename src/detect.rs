@@ -182,10 +182,15 @@ impl Prefix<'_> {
     /// One of the first records mostly settles it, so the rest need not be parsed, nor a large
     /// document twice.
     fn sure_at_once(&mut self, (mut id, mut end): (ValueId, usize), framing: Framing) -> Option<Detected> {
+        let mut hinted: Option<&Format> = None;
         for _ in 0..LEADING_RECORDS {
             let record = Some(self.block.document.get(id)).filter(|record| record.is_object())?;
-            if let Some((Match::Sure, format, _)) = self.best_match([record]) {
-                return Some(self.detected(format, framing, record));
+            // More of the same bookkeeping need not be shown to every other format.
+            if hinted.is_none_or(|format| format.matches(record) != Match::Hint) {
+                match self.best_match([record]) {
+                    Some((Match::Sure, format, _)) => return Some(self.detected(format, framing, record)),
+                    hint => hinted = hint.map(|(_, format, _)| format),
+                }
             }
             if self.bytes().get(end) != Some(&b'\n') {
                 break;
@@ -210,7 +215,7 @@ impl Prefix<'_> {
             let is_sure = |format: &&Format| {
                 format.may_be_wrapped
                     && self.from.is_none_or(|from| from == *format)
-                    && matches!(format.recognise, Recognise::Record(is) if is(document.get(item)) == Match::Sure)
+                    && format.matches(document.get(item)) == Match::Sure
             };
             if let Some(format) = formats().iter().copied().find(is_sure) {
                 return Some(format);
@@ -243,8 +248,7 @@ impl Prefix<'_> {
         let mut hint = None;
         for record in records {
             for &format in formats() {
-                let Recognise::Record(recognise) = format.recognise else { continue };
-                match recognise(record) {
+                match format.matches(record) {
                     _ if self.from.is_some_and(|from| from != format) => {}
                     Match::Sure => return Some((Match::Sure, format, record)),
                     Match::Hint => hint = hint.or(Some((Match::Hint, format, record))),

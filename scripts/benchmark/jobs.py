@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 SMALL_REPEATS = 50
+POOL_CALLS = 10
 
 
 def _mempalace() -> Callable[[str], str]:
@@ -65,15 +66,18 @@ def normalize_small(path: str) -> None:
     _timed(lambda: len(sluice.normalize(path)), SMALL_REPEATS)
 
 
-def normalize_twice(path: str) -> None:
-    sluice = _sluice()
-    _timed(lambda: sum(map(len, map(sluice.normalize, [path, path]))))
+def normalize_on_one_thread(path: str) -> None:
+    _normalize_in_a_pool(path, 1)
 
 
 def normalize_on_two_threads(path: str) -> None:
+    _normalize_in_a_pool(path, 2)
+
+
+def _normalize_in_a_pool(path: str, threads: int) -> None:
     sluice = _sluice()
-    with importlib.import_module("concurrent.futures").ThreadPoolExecutor(2) as threads:
-        _timed(lambda: sum(map(len, threads.map(sluice.normalize, [path, path]))))
+    with importlib.import_module("concurrent.futures").ThreadPoolExecutor(threads) as pool:
+        _timed(lambda: sum(map(len, pool.map(sluice.normalize, [path] * POOL_CALLS))))
 
 
 def events(path: str) -> None:

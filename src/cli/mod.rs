@@ -7,6 +7,7 @@ mod hash;
 mod incremental;
 mod normalize;
 mod out_dir;
+mod sha256;
 mod terminal;
 
 use crate::formats::formats;

@@ -1,13 +1,12 @@
 //! The main job: `sluice [INPUT]...`.
 
-use super::Status;
 use super::args::NormalizeArgs;
 use super::batch::{self, Account, Outcome};
 use super::out_dir::{self, OutFile};
+use super::{Status, sha256};
 use crate::{Input, Options, Output, Result};
 use anyhow::Context;
-use sha2::{Digest, Sha256};
-use std::io::{self, Write};
+use std::io::Write;
 
 pub fn run(args: &NormalizeArgs) -> anyhow::Result<Status> {
     let options = Options { chunk_size: args.chunk_size.get(), ..args.read.options() };
@@ -49,23 +48,7 @@ pub fn convert(
     if !is_hashed {
         return Ok(Outcome { name, report: crate::write(input, to, options, out)?, sha256: None });
     }
-    let mut out = Sha256Writer { out, hasher: Sha256::new() };
-    let report = crate::write(input, to, options, &mut out)?;
-    Ok(Outcome { name, report, sha256: Some(hex::encode(out.hasher.finalize())) })
-}
-
-/// A writer that hashes what goes through it.
-struct Sha256Writer<W> {
-    out: W,
-    hasher: Sha256,
-}
-
-impl<W: Write> Write for Sha256Writer<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes).inspect(|&count| self.hasher.update(&bytes[..count]))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
+    let (report, sha256) =
+        sha256::of_writes(out, options.threads, |out| crate::write(input, to, options, out));
+    Ok(Outcome { name, report: report?, sha256: Some(sha256) })
 }

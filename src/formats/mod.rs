@@ -177,6 +177,14 @@ impl Format {
         &text::FORMAT
     }
 
+    /// How plainly the record is one of this format's.
+    pub(crate) fn matches(&self, record: Json<'_>) -> Match {
+        match self.recognise {
+            Recognise::Record(recognise) => recognise(record),
+            Recognise::Text(_) => Match::No,
+        }
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<&'static Tool> {
         self.tools.iter().find(|tool| tool.name == name)
     }
