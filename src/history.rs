@@ -3,16 +3,17 @@
 //! Logs write records again, update messages in place, repeat token counts and rewind. Readers
 //! pass all of that on as they find it, and it is sorted out here for every format alike.
 
-use crate::digest::{self, BusyMap, Digest, DigestMap, DigestSet};
+use crate::digest::{self, Digest, DigestMap, DigestSet};
 use crate::event::{Block, Event, Rewind, Usage};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use std::collections::hash_map::Entry;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct History {
     /// Each record's first block. Most have no other, and so cost a single entry.
     #[serde(with = "digest::packed_pairs")]
-    records: BusyMap<Digest>,
+    records: DigestMap<Digest>,
     #[serde(with = "digest::packed")]
     other_blocks: DigestSet,
     /// The tokens reported so far for each response.
@@ -51,10 +52,13 @@ impl History {
         let id = event.id.digest(0);
         let blocks: SmallVec<[Digest; 4]> =
             event.blocks.iter().map(|block| block_digest(id, block)).collect();
-        let Some(first) = self.records.get(id) else {
-            self.records.insert(id, blocks.first().copied().unwrap_or(0));
-            self.other_blocks.extend(blocks.iter().skip(1));
-            return true;
+        let first = match self.records.entry(id) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                entry.insert(blocks.first().copied().unwrap_or(0));
+                self.other_blocks.extend(blocks.iter().skip(1));
+                return true;
+            }
         };
         let is_new = |block: &Digest| *block != first && !self.other_blocks.contains(block);
         if blocks.iter().any(is_new) {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .bench import Bench
 from .inputs import Inputs
-from .measure import Failure, require_same
+from .measure import Failure, require_same, typical_turn
 from .rows import Peer, Row
 
 READER_MEGABYTES = 20
@@ -84,9 +84,9 @@ def python(bench: Bench) -> Iterator[Row]:
     yield Row("`normalize`, 200 MB", log, bench.python("normalize", log), binary, speed=1 / 1.25)
     peer = Peer("MemPalace", bench.python("mempalace_small", small))
     yield Row("`normalize`, 200 KB", small, bench.python("normalize_small", small), peer, speed=30)
-    one = Peer("one thread", bench.python("normalize_on_one_thread", log))
-    two = bench.python("normalize_on_two_threads", log)
-    require_same("one and two Python threads", one.run, two)
-    yield Row("`normalize`, 200 MB ten times, two threads", None, two, one, speed=1.8)
+    one, two = bench.python("normalize_on_one_thread", log), bench.python("normalize_on_two_threads", log)
+    require_same("one and two Python threads", one, two)
+    one, two = typical_turn(one, two)
+    yield Row("`normalize`, 200 MB ten times, two threads", None, two, Peer("one thread", one), speed=1.8)
     yield Row("`events`, 200 MB", log, bench.python("events", log), bench.repowise(log))
     yield Row("`chunks`, 200 MB", log, bench.python("chunks", log))

@@ -17,6 +17,7 @@ Command = Sequence[str | Path]
 SECONDS_EACH = 2.0
 FEWEST_RUNS, MOST_RUNS = 3, 25
 SECONDS_IN_TURNS = 10.0
+TURNS = 15
 # A program that times itself, to leave out its start, says so on standard error.
 OWN_TIME = re.compile(rb"^seconds=(\S+)$", re.MULTILINE)
 
@@ -77,6 +78,18 @@ def in_turns(one: Run, other: Run) -> tuple[Run, Run]:
         one = replace(one, seconds=min(one.seconds, one.again()))
         other = replace(other, seconds=min(other.seconds, other.again()))
     return one, other
+
+
+def typical_turn(one: Run, other: Run) -> tuple[Run, Run]:
+    """Times two commands by turns, and gives the turn whose ratio is the median.
+
+    Best times would favour the one with fewer threads: one core is left undisturbed more often than two.
+    """
+    if not (one.again and other.again):
+        return one, other
+    turns = sorted(((one.again(), other.again()) for _ in range(TURNS)), key=lambda turn: turn[0] / turn[1])
+    seconds, others = turns[TURNS // 2]
+    return replace(one, seconds=seconds, again=None), replace(other, seconds=others, again=None)
 
 
 def require_same(what: str, *runs: Run) -> None:

@@ -1,7 +1,7 @@
 //! The iterator of `events` and `chunks`.
 
 use super::errors::warn;
-use super::records::Record;
+use super::records::{Keys, Record};
 use crate::{Chunks, Events, Report, Result};
 use pyo3::prelude::*;
 use std::collections::VecDeque;
@@ -44,12 +44,19 @@ pub struct Stream {
     /// The mutex only makes the class `Sync`. PyO3 lets one call in at a time.
     reading: Mutex<Box<dyn Reading>>,
     ready: VecDeque<Result<Record>>,
+    keys: Keys,
     is_over: bool,
 }
 
 impl Stream {
     pub fn new(name: PathBuf, reading: impl Reading) -> Self {
-        Self { name, reading: Mutex::new(Box::new(reading)), ready: VecDeque::new(), is_over: false }
+        Self {
+            name,
+            reading: Mutex::new(Box::new(reading)),
+            ready: VecDeque::new(),
+            keys: Keys::default(),
+            is_over: false,
+        }
     }
 }
 
@@ -59,7 +66,7 @@ impl Stream {
         this
     }
 
-    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Record>> {
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         if self.ready.is_empty() && !self.is_over {
             let reading = self.reading.get_mut().unwrap_or_else(PoisonError::into_inner);
             // `list(stream)` runs no bytecode, which is where Python would notice Ctrl-C.
@@ -70,7 +77,7 @@ impl Stream {
                 warn(py, &self.name, reading.report())?;
             }
         }
-        Ok(self.ready.pop_front().transpose()?)
+        self.ready.pop_front().map(|record| record?.to_dict(py, &mut self.keys)).transpose()
     }
 
     /// How many records have been skipped so far.

@@ -68,7 +68,10 @@ pub fn cut_at(text: &str, count: usize) -> Option<&str> {
     if text.as_bytes()[..count].is_ascii() {
         return Some(&text[..count]);
     }
-    text.char_indices().nth(count).map(|(at, _)| &text[..at])
+    // `Chars` skips many characters at a time, which `CharIndices` does not.
+    let mut rest = text.chars();
+    let next = rest.nth(count)?;
+    Some(&text[..text.len() - rest.as_str().len() - next.len_utf8()])
 }
 
 /// Turns CRLF and lone CR into LF.

@@ -68,6 +68,7 @@ pub fn remove_noise(mut text: Cow<'_, str>, spare_code: bool) -> Cow<'_, str> {
 }
 
 /// Nearly all texts have no noise, and one look at them shows it.
+#[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined into the vector code")]
 fn may_hold_noise(text: &str) -> bool {
     let is_noise = |at: usize| match text[at..].strip_prefix('\n') {
         Some(line) => may_be_noise(line) || text[at..].starts_with(BLANK_LINES),

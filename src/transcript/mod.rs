@@ -5,7 +5,7 @@ pub(crate) mod tools;
 
 pub use piece::{Page, Piece, Role};
 
-use crate::digest::BusyMap;
+use crate::digest::DigestMap;
 use crate::event::{Block, Conversation, Event, Kind, Rewind, Text, ToolResult, ToolUse};
 use crate::formats::{Format, ToolKind};
 use crate::options::Rules;
@@ -30,7 +30,7 @@ pub struct Transcript<P> {
 pub struct State {
     last: Option<Role>,
     /// The kind of tool behind each call's id.
-    calls: BusyMap<ToolKind>,
+    calls: DigestMap<ToolKind>,
     /// The same for calls without ids that have had no result.
     calls_in_order: VecDeque<ToolKind>,
     /// The exchanges that stand, each with the first words of its prompt.
@@ -138,7 +138,7 @@ impl State {
         match &result.tool_use_id {
             id if id.is_empty() => self.calls_in_order.pop_front(),
             // Gemini gives a result an id even where its call has none.
-            id => self.calls.get(id.digest(0)).or_else(|| self.calls_in_order.pop_front()),
+            id => self.calls.get(&id.digest(0)).copied().or_else(|| self.calls_in_order.pop_front()),
         }
     }
 
