@@ -39,7 +39,7 @@ pub struct Event<'a> {
     pub model: Text<'a>,
     /// The API response. Events that share one share its usage, in this file and in others.
     pub message_id: Text<'a>,
-    pub blocks: SmallVec<[Block<'a>; 1]>,
+    pub blocks: SmallVec<Block<'a>, 1>,
     /// From a reader, the response's count so far. To a sink, the part not yet reported.
     pub usage: Option<Usage>,
     pub sidechain: bool,
@@ -180,7 +180,7 @@ impl<'a> Arguments<'a> {
                 json::push_quoted(&mut quoted, &text);
                 Document::parse(quoted)
             });
-        use_value(document.as_ref().map(Document::root).unwrap_or_default())
+        use_value(document.as_ref().map_or_default(Document::root))
     }
 }
 

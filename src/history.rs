@@ -50,8 +50,7 @@ impl History {
     /// Says whether the event's id is new.
     fn keep_new_blocks(&mut self, event: &mut Event<'_>) -> bool {
         let id = event.id.digest(0);
-        let blocks: SmallVec<[Digest; 4]> =
-            event.blocks.iter().map(|block| block_digest(id, block)).collect();
+        let blocks: SmallVec<Digest, 4> = event.blocks.iter().map(|block| block_digest(id, block)).collect();
         let first = match self.records.entry(id) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {

@@ -83,7 +83,7 @@ def in_turns(one: Run, other: Run) -> tuple[Run, Run]:
 def typical_turn(one: Run, other: Run) -> tuple[Run, Run]:
     """Times two commands by turns, and gives the turn whose ratio is the median.
 
-    Best times would favour the one with fewer threads: one core is left undisturbed more often than two.
+    Best times would compare two different moments, and favour the command that needs fewer quiet cores.
     """
     if not (one.again and other.again):
         return one, other

@@ -28,7 +28,7 @@ pub fn say_to(err: &mut impl Write, message: impl Display) {
 pub fn visible(text: &str) -> String {
     let mut out = Visible::new(Vec::new());
     let _ = out.write_all(text.as_bytes());
-    String::from_utf8_lossy(&out.out).into_owned()
+    String::from_utf8_lossy_owned(out.out)
 }
 
 /// Spells out control codes as JSON does, so that JSON stays valid.

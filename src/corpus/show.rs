@@ -52,7 +52,7 @@ impl Corpus {
     ///
     /// If nothing has the id, or several things do.
     pub fn find(&self, id: &str) -> Result<Located<'_>, QueryError> {
-        let bare_id = id.strip_prefix("agent-").unwrap_or(id);
+        let bare_id = id.trim_prefix("agent-");
         let mut gaps = Gaps::default();
         let mut candidates = self.named(|own| names(id, own) || names(bare_id, own), &mut gaps);
         if candidates.is_empty() {

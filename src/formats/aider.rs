@@ -200,7 +200,7 @@ impl<'t> Layout<'t> {
             };
             has_prompt |= kind == Kind::User;
             is_notice_open = kind == Kind::System && !self.is_own(line);
-            let text = if kind == Kind::Assistant { text } else { text.strip_suffix("  ").unwrap_or(text) };
+            let text = if kind == Kind::Assistant { text } else { text.trim_suffix("  ") };
             match passages.last_mut().filter(|_| last == Some(kind) && !is_new) {
                 Some((_, passage)) => passage.extend(["\n", text]),
                 None => {

@@ -166,7 +166,7 @@ fn output(text: &str) -> String {
     let is_heading = |line: &&str| {
         line.is_empty() || line.starts_with("Created At: ") || line.starts_with("Completed At: ")
     };
-    let lines = text.lines().skip_while(is_heading).map(|line| line.strip_prefix("\t\t\t\t").unwrap_or(line));
+    let lines = text.lines().skip_while(is_heading).map(|line| line.trim_prefix("\t\t\t\t"));
     lines.collect::<Vec<_>>().join("\n")
 }
 

@@ -159,7 +159,7 @@ impl Atif {
         {
             event.usage = Some(usage.zip(event.usage.unwrap_or_default(), u64::saturating_add));
         }
-        for (place, marks) in records.strip_prefix('|').unwrap_or(&records).split('|').enumerate() {
+        for (place, marks) in records.trim_prefix('|').split('|').enumerate() {
             if place > 0 {
                 out.emit(std::mem::replace(&mut event, later.clone()));
             }

@@ -173,7 +173,7 @@ fn push_content<'a>(content: Json<'a>, event: &mut Event<'a>, out: &mut Emitter<
 /// Takes the event's blocks, and gives their words as one text.
 fn take_text<'a>(event: &mut Event<'a>) -> Text<'a> {
     let blocks = std::mem::take(&mut event.blocks);
-    match &blocks.iter().filter_map(Block::words).collect::<SmallVec<[_; 1]>>()[..] {
+    match &blocks.iter().filter_map(Block::words).collect::<SmallVec<_, 1>>()[..] {
         [text] => (*text).clone(),
         _ => Block::words_of(&blocks).into_owned().into(),
     }

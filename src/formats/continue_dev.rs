@@ -122,7 +122,7 @@ fn read_item(item: Json<'_>, calls: &mut Calls, out: &mut Emitter<'_>) {
         "assistant" => {
             let mut event = event(Kind::Assistant, Block::Text(text));
             let [thought, started] = reasoning.fields(["text", "startAt"]);
-            event.blocks.insert_many(0, thought.is_string().then(|| Block::Thinking(thought.text())));
+            event.blocks.splice(..0, thought.is_string().then(|| Block::Thinking(thought.text())));
             event.ts = time::from_millis(started);
             reply(event, item, message, calls, out);
         }

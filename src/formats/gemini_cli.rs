@@ -241,7 +241,7 @@ fn read<'a>(message: Json<'a>, out: &mut Emitter<'_>) -> Option<Event<'a>> {
                 Block::ToolUse(_) => !calls.first().exists(),
                 _ => true,
             });
-            event.blocks.insert_many(0, thoughts.items().map(|thought| Block::Thinking(thinking(thought))));
+            event.blocks.splice(..0, thoughts.items().map(|thought| Block::Thinking(thinking(thought))));
             event.blocks.extend(calls.items().map(|call| Block::ToolUse(gemini::tool_use(call))));
             (event.model, event.message_id) = (model.text(), echoes::response_id(id));
             if out.wants().usage {

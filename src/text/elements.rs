@@ -85,10 +85,10 @@ pub(super) fn cut_within<'t>(text: Cow<'t, str>, tags: &[&str], reach: Reach) ->
                 let rest = &text[start..];
                 let may_be_indented = reach == Reach::AnyLength && start == edits.done;
                 let rest = if may_be_indented { rest.trim_start_matches([' ', '\t']) } else { rest };
-                let rest = rest.strip_prefix("> ").unwrap_or(rest);
+                let rest = rest.trim_prefix("> ");
                 let Some(end) = elements.end_of(text.len() - rest.len()) else { break };
                 let after = text[end..].trim_start_matches([' ', '\t']);
-                edits.replace(start..text.len() - after.strip_prefix('\n').unwrap_or(after).len(), "");
+                edits.replace(start..text.len() - after.trim_prefix('\n').len(), "");
                 if reach != Reach::AnyLength || after.starts_with('\n') {
                     break;
                 }

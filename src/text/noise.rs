@@ -90,7 +90,7 @@ fn suspects<S: Simd>(window: u8x64<S>) -> u64 {
 }
 
 fn unquoted(line: &str) -> &str {
-    line.strip_prefix("> ").unwrap_or(line)
+    line.trim_prefix("> ")
 }
 
 fn may_be_noise(line: &str) -> bool {

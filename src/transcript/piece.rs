@@ -53,7 +53,7 @@ impl Piece<'_> {
 
     /// Appends the piece's bytes in the transcript.
     pub fn push_to(&self, text: &mut String) {
-        let Ok(()) = self.lay_out::<std::convert::Infallible>(|part| {
+        let Ok(()) = self.lay_out::<!>(|part| {
             text.push_str(part);
             Ok(())
         });

@@ -65,12 +65,7 @@ fn push_known_call(out: &mut String, tool: &Tool, input: Json<'_>, rules: Rules)
         ToolKind::Edit => write!(out, " {}]", subject.unwrap_or("?")),
         ToolKind::Grep => {
             let place = tool.place.iter().map(|key| input.get(key)).find(|place| !is_falsy(*place));
-            write!(
-                out,
-                "] {} in {}",
-                subject.unwrap_or_default(),
-                rules.clean(place.map(show).unwrap_or_default())
-            )
+            write!(out, "] {} in {}", subject.unwrap_or_default(), rules.clean(place.map_or_default(show)))
         }
         ToolKind::Glob | ToolKind::Other => write!(out, "] {}", subject.unwrap_or_default()),
     };

@@ -269,8 +269,7 @@ fn note_environment(block: &Block<'_>, out: &mut Emitter<'_>) {
     let details = details.get();
     conversation.model = elements::body(&details, "model").map(str::to_owned).or(conversation.model.take());
     if conversation.cwd.is_none() {
-        let heading =
-            details.lines().find_map(|line| line.strip_prefix("# Current Work")?.strip_suffix(") Files"));
+        let heading = details.lines().find_map(|line| line.strip_circumfix("# Current Work", ") Files"));
         conversation.cwd = heading.and_then(|heading| Some(heading.split_once(" Directory (")?.1.to_owned()));
     }
 }

@@ -83,7 +83,7 @@ pub fn sort<'a>(content: Json<'a>, event: &mut Event<'a>, calls: &mut Calls) {
         }
     }
     let thoughts = content.items().filter(|item| item.get("type").is("reasoning"));
-    event.blocks.insert_many(0, thoughts.map(|item| Block::Thinking(item.get("text").text())));
+    event.blocks.splice(..0, thoughts.map(|item| Block::Thinking(item.get("text").text())));
     flag_interruption(event);
 }
 

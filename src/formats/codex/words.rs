@@ -3,7 +3,7 @@
 use crate::event::{Block, Event};
 use crate::formats::shared::sorting::{self, starts_with_any};
 use crate::text::{elements, strip};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// Elements that the program writes. The rest of their block stays.
 const WRAPPERS: &[&str] = &[
@@ -84,15 +84,15 @@ pub fn of_mail(mail: &str) -> Option<String> {
 }
 
 /// A reply as the interface shows it: its prose, and then any plan.
-pub fn parts_of_reply(mut block: Block<'_>) -> SmallVec<[Block<'_>; 1]> {
-    let Block::Text(whole) = &mut block else { return smallvec![block] };
+pub fn parts_of_reply(mut block: Block<'_>) -> SmallVec<Block<'_>, 1> {
+    let Block::Text(whole) = &mut block else { return [block].into() };
     let text = whole.get();
     let prose = elements::cut((&*text).into(), &["proposed_plan", "oai-mem-citation"]);
     if prose.len() == text.len() {
         if let std::borrow::Cow::Owned(text) = text {
             *whole = text.into();
         }
-        return smallvec![block];
+        return [block].into();
     }
     let plan = elements::body(&text, "proposed_plan").filter(|_| !prose.contains("</proposed_plan>"));
     let parts = [strip(&prose), strip(plan.unwrap_or_default())];

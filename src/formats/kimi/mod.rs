@@ -69,7 +69,7 @@ fn session(path: &Path) -> Option<SessionFile> {
     let folder = session_folder(path)?;
     let name = paths::folder(folder, 0)?;
     // Kimi Code imports the session `<id>` as `ses_<id>`. Under one id, its chunks are stored once.
-    let session_id = name.strip_prefix("ses_").unwrap_or(&name).to_owned();
+    let session_id = name.trim_prefix("ses_").to_owned();
     let agent_id = paths::folder(path, 1).filter(|agent| *agent != name && agent != "main");
     let project = paths::folder(folder, 1);
     Some(match agent_id {

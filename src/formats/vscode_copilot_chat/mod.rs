@@ -136,7 +136,7 @@ fn read_request(request: Json<'_>, out: &mut Emitter<'_>) {
     let model = model.name();
     let template = Event {
         ts,
-        model: model.strip_prefix("copilot/").unwrap_or(&model).into(),
+        model: model.trim_prefix("copilot/").into(),
         message_id: response_id.text(),
         ..Event::default()
     };

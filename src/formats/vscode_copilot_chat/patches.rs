@@ -93,7 +93,7 @@ impl Tree {
                 for (place, (key, value)) in members.into_iter().enumerate() {
                     let mut label = String::from(if place > 0 { "," } else { "" });
                     json::push_quoted(&mut label, &key);
-                    out.extend(label.bytes().chain([b':']));
+                    out.extend(label.bytes().chain(*b":"));
                     value.write(out);
                 }
                 out.push(b'}');
