@@ -312,24 +312,38 @@ def test_the_switch_costs_other_programs_no_import_and_outlives_an_uninstall(pal
 
 
 def test_a_file_that_is_blanked_or_partly_damaged_keeps_its_drawers(palace):
-    blank, torn = palace.logs / "blank.jsonl", palace.logs / "torn.jsonl"
-    for file in blank, torn:
-        file.write_bytes(log(6, session=file.name))
+    def sound(name):
+        return log(6, session=name) + exchange(7, session=name, parent=5)
+
+    torn = b'{"type":"user","mess\xff\n' * 2
+    damage = {
+        "blank.jsonl": b"\xef\xbb\xbf\n",
+        "torn.jsonl": log(2, session="torn.jsonl") + torn,
+        "zeroed.jsonl": log(2, session="zeroed.jsonl") + bytes(4096),
+        "overwritten.jsonl": b"The server is not available. Try again in a few minutes.\n",
+        "rewound.jsonl": log(2, session="rewound.jsonl")
+        + torn
+        + exchange(7, session="rewound.jsonl", parent=1),
+    }
+    for name in damage:
+        (palace.logs / name).write_bytes(sound(name))
     palace.switch("enable")
     palace.mine()
     before = palace.drawers(*KEPT)
 
-    blank.write_bytes(b"\xef\xbb\xbf\n")
-    torn.write_bytes(log(2, session=torn.name) + b'{"type":"user","mess\xff\n' * 8)
-    assert palace.switch("remine").count("keeps its drawers") == 2
-    assert f"{torn} keeps its drawers" in palace.mine()
-    assert palace.switch("remine").count("keeps its drawers") == 2
-    after = palace.drawers(*KEPT)
-    assert {key: after.get(key) for key in before} == before
+    for name, content in damage.items():
+        (palace.logs / name).write_bytes(content)
+    for said in palace.switch("remine"), palace.mine(), palace.switch("remine"):
+        assert said.count("keeps its drawers") == len(damage)
+    assert palace.drawers(*KEPT) == before
 
-    torn.write_bytes(log(2, session=torn.name))
+    # A file that is only shorter, and a rewind in one with a bad line, are taken at their word.
+    (palace.logs / "torn.jsonl").write_bytes(log(2, session="torn.jsonl"))
+    rewind = exchange(8, session="rewound.jsonl", parent=1)
+    (palace.logs / "rewound.jsonl").write_bytes(sound("rewound.jsonl") + torn + rewind)
     palace.mine()
-    assert "firing 3" not in palace.texts()[torn.name] and "firing 6" in palace.texts()[blank.name]
+    texts = palace.texts()
+    assert [name for name in damage if "firing 3" not in texts[name]] == ["torn.jsonl", "rewound.jsonl"]
 
 
 def test_no_drawer_is_deleted_before_the_new_ones_are_written(palace):

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ import transcript_sluice as sluice
 from transcript_sluice._native import superseded_by
 
 from . import seams
+from .damage import holds_chunks, is_damaged, skipped_records
 from .drawers import Metadata, Replacement, batches, drawers_of
 
 # `remine` gives drawers this `normalize_version`, which MemPalace takes for out of date.
@@ -35,12 +36,6 @@ def attach(module: Any, version: int) -> None:
     if version > 2:
         module.CONVO_EXTENSIONS = AnyExtension()
         module.scan_convos = miner.scan
-
-
-def skipped_records(path: str) -> int:
-    events = sluice.events(path)
-    deque(events, maxlen=0)
-    return events.skipped
 
 
 class AnyExtension:
@@ -116,11 +111,7 @@ class Miner:
         **rest: Any,
     ) -> Any:
         drawers = drawers_of(collection, source_file, mode)
-        if len(chunks) < len(drawers) and not _is_marked(drawers) and self._is_damaged(source_file):
-            print(
-                f"sluice: {source_file} keeps its drawers: it is damaged, and now gives fewer",
-                file=sys.stderr,
-            )
+        if len(chunks) < len(drawers) and self._keeps_drawers(source_file, drawers):
             return 0, {}, True
         # A backend that embeds by itself has no vectors to be given.
         if isinstance(collection, EmbeddingCollection):
@@ -129,12 +120,15 @@ class Miner:
             collection, source_file, chunks, wing, room, agent, mode, **rest
         )
 
-    def _is_damaged(self, path: str) -> bool:
-        """Whether unreadable records, and not a rewind, may be why text is missing."""
-        try:
-            return skipped_records(path) > 0 and not self._has_rewind(path)
-        except (OSError, sluice.Error):
-            return True
+    def _keeps_drawers(self, path: str, drawers: dict[str, Metadata]) -> bool:
+        """Whether damage, and not a rewind or `remine`, may be why a file now gives fewer. If so, it says so."""
+        with suppress(OSError, sluice.Error):
+            if _is_marked(drawers) or not is_damaged(path):
+                return False
+            if self._has_rewind(path) and holds_chunks(path, len(drawers)):
+                return False
+        print(f"sluice: {path} keeps its drawers: it is damaged, and now gives fewer", file=sys.stderr)
+        return True
 
     def register_file(self, collection: Any, source_file: str, wing: str, agent: str, mode: str) -> None:
         """Notes that a file has nothing to file. Stock would keep all its drawers, even withdrawn ones."""
@@ -144,6 +138,8 @@ class Miner:
                 is_obsolete = _is_marked(drawers) or (bool(drawers) and self._has_rewind(source_file))
             except (OSError, sluice.Error):
                 # It has changed since it was read, and is left for the next mine.
+                return
+            if drawers and self._keeps_drawers(source_file, drawers):
                 return
             for ids in batches(list(drawers) if is_obsolete else []):
                 collection.delete(ids=ids)

@@ -14,8 +14,9 @@ from mempalace.palace import get_collection, mine_palace_lock, prefetch_content_
 
 import transcript_sluice as sluice
 
+from .damage import is_damaged
 from .drawers import batches, drawers_of
-from .miner import OUT_OF_DATE, skipped_records
+from .miner import OUT_OF_DATE
 
 # Seconds. A palace may round the times that it stores.
 SAME_TIME = 0.001
@@ -65,7 +66,7 @@ def _has_changed(file: Filed) -> bool:
 def _differs(file: Filed, known: dict[tuple[str, str], str]) -> bool:
     try:
         texts = convo_miner.normalize_conversations(file.path)
-        if file.mtimes and _has_changed(file) and (not texts or skipped_records(file.path)):
+        if file.mtimes and _has_changed(file) and (not texts or is_damaged(file.path)):
             raise ValueError("it has been emptied or damaged since it was mined")
     except (convo_miner.UnparsedCodexTranscriptError, OSError, ValueError, sluice.Error) as error:
         print(f"sluice: {file.path} keeps its drawers: {error}", file=sys.stderr)
