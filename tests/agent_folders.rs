@@ -127,3 +127,22 @@ fn ids_do_not_depend_on_how_a_path_is_typed() {
         assert_eq!(records("..".as_ref(), "below"), records(&home, "."), "{golden}");
     }
 }
+
+#[test]
+fn a_subagents_log_is_known_from_within_its_folder() {
+    let place = "a/agent-transcripts/s1/subagents";
+    let folder = folder_of(&[("cursor/normal.jsonl", &format!("{place}/c1.jsonl"))]);
+    let within = |arguments| stdout_of(folder.sluice(arguments).current_dir(folder.path("in").join(place)));
+    assert_eq!(within("."), "");
+    assert_ne!(within(". --subagents"), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn sidecars_are_found_above_a_link_where_the_log_is() {
+    let folder = folder_of(&[("factory-droid/messy.jsonl", "s.jsonl")]);
+    folder.write("in/s.settings.json", json!({"tokenUsage": {"inputTokens": 777}}).to_string());
+    std::fs::create_dir(folder.path("in/below")).unwrap();
+    std::os::unix::fs::symlink(folder.path("in/below"), folder.path("link")).unwrap();
+    assert_eq!(tokens(&folder, "link/../s.jsonl --to events"), [777, 0, 0, 0]);
+}

@@ -270,13 +270,20 @@ fn what_the_compressors_can_write_is_read() {
 
 #[test]
 fn a_member_that_another_of_its_name_hides_is_reported() {
-    let mut export = zip(&[("0.json", chatgpt(&["A"])), ("1.json", chatgpt(&["B"]))]);
-    while let Some(name) = export.windows(6).position(|window| window == b"1.json") {
-        export[name] = b'0';
-    }
-    let (status, texts, err) = read(&export);
+    let with_twins = |members: &[(&str, Vec<u8>)]| {
+        let mut export = zip(members);
+        while let Some(name) = export.windows(5).position(|window| window == b"twin1") {
+            export[name + 4] = b'0';
+        }
+        export
+    };
+    let (status, texts, err) =
+        read(&with_twins(&[("twin0.json", chatgpt(&["A"])), ("twin1.json", chatgpt(&["B"]))]));
     assert_eq!((status, texts), (1, vec!["> B\n".to_owned()]));
-    assert!(err.contains("several members have one name"), "{err}");
+    assert!(err.contains("twin0.json: several members have this name"), "{err}");
+
+    let members = [("twin0.png", Vec::new()), ("twin1.png", Vec::new()), ("a.json", chatgpt(&["A"]))];
+    assert_reads(&with_twins(&members), &["> A\n"]);
 }
 
 #[test]

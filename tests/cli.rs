@@ -246,6 +246,15 @@ fn trajectories_written_beside_their_logs_are_not_read_by_the_next_run() {
 }
 
 #[test]
+fn trajectories_that_got_a_number_are_not_read_by_the_next_run() {
+    let folder = folder_with_session();
+    for _ in 0..2 {
+        assert_eq!(folder.run(". a.jsonl --to atif --out .").0, 0);
+        assert_eq!(files_under(folder.path("")).len(), 3);
+    }
+}
+
+#[test]
 fn a_manifest_remembers_subagents() {
     let folder = folder_with_session();
     assert!(folder.run("hash a.jsonl --subagents").1.contains("\n# subagents=true\n"));

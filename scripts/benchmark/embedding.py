@@ -82,7 +82,9 @@ def python(bench: Bench) -> Iterator[Row]:
     log, small = bench.inputs.claude(200), bench.inputs.small_session()
     ours, binary = typical_turn(bench.python("normalize", log), bench.sluice(log))
     yield Row("`normalize`, 200 MB", log, ours, Peer("the binary", binary), speed=1 / 1.25)
-    ours, theirs = typical_turn(bench.python("normalize_small", small), bench.python("mempalace_small", small))
+    ours, theirs = typical_turn(
+        bench.python("normalize_small", small), bench.python("mempalace_small", small)
+    )
     yield Row("`normalize`, 200 KB", small, ours, Peer("MemPalace", theirs), speed=30)
     one, two = bench.python("normalize_on_one_thread", log), bench.python("normalize_on_two_threads", log)
     require_same("one and two Python threads", one, two)

@@ -37,11 +37,11 @@ pub fn plan(
     let mut jobs = Vec::new();
     let mut on_disk = HashMap::default();
     // A trajectory is the one output that a later walk would take for a transcript.
-    let trajectories: HashSet<_> = inputs
+    let trajectory_stems: HashSet<_> = inputs
         .iter()
         .filter(|_| extension == self::extension(Output::Atif))
         .filter_map(|(root, input)| Some(relative_name(input.as_ref().ok()?.name(), root)))
-        .map(|name| real_folder.join(numbered(&name, 1, extension)))
+        .map(|name| real_folder.join(name).to_string_lossy().into_owned())
         .collect();
     for (root, input) in inputs {
         let real_root: &PathBuf =
@@ -56,7 +56,11 @@ pub fn plan(
             let path = real(input.name());
             let is_in_own_folder = path.starts_with(&real_folder) && !real_root.starts_with(&real_folder);
             // The output of earlier runs.
-            if input.is_found() && (is_in_own_folder || trajectories.contains(&path)) {
+            if input.is_found()
+                && (is_in_own_folder
+                    || made_from(&path.to_string_lossy(), extension)
+                        .is_some_and(|input| trajectory_stems.contains(input)))
+            {
                 continue;
             }
             for file in input.files() {
@@ -90,6 +94,13 @@ fn numbered(name: &Path, number: u64, extension: &str) -> PathBuf {
     let mut name = OsString::from(name);
     name.push(if number == 1 { format!(".{extension}") } else { format!("~{number}.{extension}") });
     name.into()
+}
+
+/// The name that [`numbered`] may have made this one from.
+fn made_from<'p>(path: &'p str, extension: &str) -> Option<&'p str> {
+    let stem = path.strip_suffix(extension)?.strip_suffix('.')?;
+    let unnumbered = stem.rsplit_once('~').filter(|(_, number)| number.parse::<u64>().is_ok());
+    Some(unnumbered.map_or(stem, |(name, _)| name))
 }
 
 fn relative_name(input: &Path, root: &Path) -> PathBuf {

@@ -4,6 +4,7 @@ use super::inflate::Budget;
 use super::{Body, Bytes, Input};
 use crate::error::ErrorKind;
 use self_cell::{MutBorrow, self_cell};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
@@ -33,24 +34,27 @@ impl Archive {
         };
         let file = file.map_or_else(&mut spool, Ok)?;
         budget.enter(file.metadata()?.len())?;
-        let zip = ZipArchive::new(Window { file, offset: 0 }).map_err(damaged)?;
+        let zip = ZipArchive::new(Window { file: file.clone(), offset: 0 }).map_err(damaged)?;
         let mut members = Vec::new();
         for (index, member) in zip.file_names().enumerate() {
             let member = member.map_err(damaged)?.replace('\\', "/");
             if !member.ends_with('/') && !member.starts_with("__MACOSX/") {
-                let parts =
-                    Path::new(&member).components().filter(|part| matches!(part, Component::Normal(_)));
-                members.push((name.components().chain(parts).collect(), index));
+                members.push((path_under(&name, &member), index));
             }
         }
         members.sort();
-        let hidden = zip.has_duplicate_names().then(|| Input {
-            name: name.join("*"),
-            body: Body::Unreadable("several members have one name, and only the last of them is read"),
-            found: true,
-        });
+        let mut directory = Vec::new();
+        if zip.has_duplicate_names() {
+            Window { file, offset: zip.central_directory_start() }.read_to_end(&mut directory)?;
+        }
+        let hidden =
+            repeated_names(&directory).filter(|member| member.contains(".json")).map(|member| Input {
+                name: path_under(&name, &member),
+                body: Body::Unreadable("several members have this name, and only the last of them is read"),
+                found: true,
+            });
         let archive = Self { zip, members: members.into(), budget };
-        Ok(archive.members.iter().map(|member| archive.input(member)).chain(hidden).collect())
+        Ok(hidden.chain(archive.members.iter().map(|member| archive.input(member))).collect())
     }
 
     pub(super) fn find(&self, path: &Path) -> Option<Input<'static>> {
@@ -67,6 +71,25 @@ impl Archive {
             Member::try_new(MutBorrow::new(self.zip.clone()), |zip| zip.borrow_mut().by_index(index));
         Ok(self.budget.meter("zip member", member.map_err(damaged)?))
     }
+}
+
+fn path_under(archive: &Path, member: &str) -> PathBuf {
+    let parts = Path::new(member).components().filter(|part| matches!(part, Component::Normal(_)));
+    archive.components().chain(parts).collect()
+}
+
+/// The names that a central directory lists again. The library only says that there are some.
+fn repeated_names(mut directory: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
+    let names = std::iter::from_fn(move || {
+        let (header, rest) =
+            directory.split_first_chunk::<46>().filter(|(header, _)| header.starts_with(b"PK\x01\x02"))?;
+        let [name, extra, comment] =
+            [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([header[at], header[at + 1]])));
+        directory = rest.get(name + extra + comment..)?;
+        Some(&rest[..name])
+    });
+    let mut seen = foldhash::HashSet::default();
+    names.filter(move |name| !seen.insert(*name)).map(String::from_utf8_lossy)
 }
 
 fn damaged(error: zip::result::ZipError) -> ErrorKind {

@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import subprocess
+import threading
+from itertools import islice
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -180,25 +182,27 @@ def test_a_ping_is_answered_during_a_call_and_a_cancelled_call_is_not_run(root):
         "capabilities": {},
         "clientInfo": {"name": "t", "version": "1"},
     }
+    # Running these would take far longer than the server is given.
+    cancelled = range(2000)
     messages = [
         {"id": "opening", "method": "initialize", "params": client},
         {"method": "notifications/initialized"},
         {"id": "long", "method": "tools/call", "params": search},
-        {"id": "cancelled", "method": "tools/call", "params": search},
-        {"method": "notifications/cancelled", "params": {"requestId": "cancelled"}},
         {"id": "ping", "method": "ping"},
+        *({"id": number, "method": "tools/call", "params": search} for number in cancelled),
+        *({"method": "notifications/cancelled", "params": {"requestId": number}} for number in cancelled),
         {"id": "last", "method": "tools/call", "params": search},
     ]
     command = [os.environ["SLUICE_BIN"], "mcp", root]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        patience = threading.Timer(60, server.kill)
+        patience.start()
         server.stdin.writelines(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
         server.stdin.flush()
-        replies = {}
-        while not {"long", "last", "ping"} <= replies.keys():
-            reply = json.loads(server.stdout.readline())
-            replies[reply["id"]] = reply
-    answered = [name for name, reply in replies.items() if "result" in reply]
-    assert answered[:2] == ["opening", "ping"] and "cancelled" not in answered
+        replies = (json.loads(line)["id"] for line in server.stdout)
+        answered = list(islice((name for name in replies if name not in cancelled), 4))
+        patience.cancel()
+    assert answered in (["opening", "ping", "long", "last"], ["opening", "ping", "last", "long"])
 
 
 def test_a_client_may_leave_before_it_says_anything(root):

@@ -20,6 +20,10 @@ pub fn uncompressed_name(path: &Path) -> PathBuf {
 pub fn full(path: &Path) -> PathBuf {
     let mut full = PathBuf::new();
     for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        // What lies above a link is what lies above its target.
+        if part == Component::ParentDir && full.is_symlink() {
+            full = full.canonicalize().unwrap_or(full);
+        }
         if part != Component::ParentDir || !full.pop() {
             full.push(part);
         }
