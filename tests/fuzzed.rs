@@ -67,3 +67,16 @@ fn a_log_with_a_damaged_opening_is_not_binary_wherever_a_read_ends() {
         );
     }
 }
+
+#[test]
+fn a_damaged_zstd_stream_is_an_error_wherever_a_read_ends() {
+    let log = claude_session(3);
+    let raw_block = ((log.len() as u32) << 3).to_le_bytes();
+    let reserved_block = b"\x06\0\0";
+    let stream = [b"\x28\xb5\x2f\xfd\0\x58", &raw_block[..3], log.as_bytes(), reserved_block].concat();
+    for end in 0..stream.len() {
+        let (first, rest) = stream.split_at(end);
+        let error = normalize(Input::reader(first.chain(rest)), &Options::default()).unwrap_err();
+        assert!(error.to_string().contains("cannot read the zstd stream"), "{end}: {error}");
+    }
+}
