@@ -77,7 +77,8 @@ def normalize_on_two_threads(path: str) -> None:
 def _normalize_in_a_pool(path: str, threads: int) -> None:
     sluice = _sluice()
     with importlib.import_module("concurrent.futures").ThreadPoolExecutor(threads) as pool:
-        _timed(lambda: sum(map(len, pool.map(sluice.normalize, [path] * POOL_CALLS))))
+        # Each text is freed where it was made. The main thread would be a second one for a pool of one.
+        _timed(lambda: sum(pool.map(lambda file: len(sluice.normalize(file)), [path] * POOL_CALLS)))
 
 
 def events(path: str) -> None:

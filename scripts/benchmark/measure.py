@@ -83,7 +83,7 @@ def in_turns(one: Run, other: Run) -> tuple[Run, Run]:
 def typical_turn(one: Run, other: Run) -> tuple[Run, Run]:
     """Times two commands by turns, and gives the turn whose ratio is the median.
 
-    Best times would compare two different moments, and favour the command that needs fewer quiet cores.
+    Best times would compare two different moments, and favour the command that needs a shorter lull.
     """
     if not (one.again and other.again):
         return one, other

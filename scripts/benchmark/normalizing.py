@@ -8,7 +8,7 @@ from pathlib import Path
 from . import invented
 from .bench import Bench
 from .inputs import size
-from .measure import Failure, Run, measure, require_same
+from .measure import Failure, Run, measure, require_same, typical_turn
 from .rows import Peer, Row
 
 VERSION_2 = ("--normalize-version", "2")
@@ -112,8 +112,10 @@ def scaling(bench: Bench) -> Iterator[Row]:
     small, large = bench.inputs.claude(100), bench.inputs.claude(1000)
     for options in [*(("--to", output) for output in OUTPUTS), VERSION_2]:
         peer = Peer("100 MB, ten times", bench.sluice(small, *options)).scaled(small, large)
-        run = bench.sluice(large, *options)
-        yield Row(f"`{' '.join(options)}`, 1 GB", large, run, peer, speed=1 / 1.15, megabytes=48)
+        run, scaled = typical_turn(bench.sluice(large, *options), peer.run)
+        yield Row(
+            f"`{' '.join(options)}`, 1 GB", large, run, Peer(peer.name, scaled), speed=1 / 1.15, megabytes=48
+        )
 
 
 def linear(bench: Bench) -> Iterator[Row]:

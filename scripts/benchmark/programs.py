@@ -10,7 +10,7 @@ from pathlib import Path
 from .measure import Command
 
 PROJECT = Path(__file__).resolve().parents[2]
-MEMPALACE, REPOWISE, CCUSAGE = "3.11.0", "0.59.0", "20.0.26"
+MEMPALACE, REPOWISE, CCUSAGE = "3.11.0", "0.59.0", "20.0.24"
 
 
 @dataclass(frozen=True)

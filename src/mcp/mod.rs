@@ -19,7 +19,8 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use tokio::runtime::{Builder, Handle};
 
 /// The characters of each turn in an outline, and the most names in a list that has no pages.
 const OUTLINE_LEN: usize = 1000;
@@ -32,9 +33,11 @@ pub fn serve(corpus: impl Fn() -> Corpus + Send + Sync + 'static) -> anyhow::Res
         route.attr.annotations =
             Some(ToolAnnotations::new().read_only(true).destructive(false).open_world(false));
     }
-    let cache = Mutex::new(Cache::from_environment()?);
-    let server = Server { corpus: Box::new(corpus), cache, tools, turn: tokio::sync::Mutex::default() };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
+    let cache = Arc::new(Mutex::new(Cache::from_environment()?));
+    let calls = Builder::new_multi_thread().worker_threads(1).build()?;
+    let server =
+        Server { corpus: Arc::new(corpus), cache, tools: Arc::new(tools), calls: calls.handle().clone() };
+    let runtime = Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -42,15 +45,18 @@ pub fn serve(corpus: impl Fn() -> Corpus + Send + Sync + 'static) -> anyhow::Res
         }
     });
     runtime.shutdown_background();
+    calls.shutdown_background();
     outcome
 }
 
+#[derive(Clone)]
 struct Server {
-    corpus: Box<dyn Fn() -> Corpus + Send + Sync>,
-    cache: Mutex<Cache>,
-    tools: ToolRouter<Self>,
-    /// Calls take turns, so the memory of no two adds up.
-    turn: tokio::sync::Mutex<()>,
+    corpus: Arc<dyn Fn() -> Corpus + Send + Sync>,
+    cache: Arc<Mutex<Cache>>,
+    tools: Arc<ToolRouter<Self>>,
+    /// Calls take turns on one thread of their own. So the memory of no two adds up, and pings and
+    /// cancellations are heard meanwhile.
+    calls: Handle,
 }
 
 #[tool_handler(
@@ -65,12 +71,15 @@ impl ServerHandler for Server {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let _turn = self.turn.lock().await;
-        match self.tools.get(&request.name).map(|tool| requests::check_arguments(tool, &mut request)) {
-            _ if context.ct.is_cancelled() => Err(ErrorData::internal_error("cancelled", None)),
-            Some(Err(error)) => Err::<String, _>(replies::message(&error)).into_call_tool_result(),
-            _ => self.tools.call(ToolCallContext::new(self, request, context)).await,
-        }
+        let server = self.clone();
+        let call = self.calls.spawn(async move {
+            match server.tools.get(&request.name).map(|tool| requests::check_arguments(tool, &mut request)) {
+                _ if context.ct.is_cancelled() => Err(ErrorData::internal_error("cancelled", None)),
+                Some(Err(error)) => Err::<String, _>(replies::message(&error)).into_call_tool_result(),
+                _ => server.tools.call(ToolCallContext::new(&server, request, context)).await,
+            }
+        });
+        call.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
     }
 }
 
@@ -238,12 +247,9 @@ impl Server {
 impl Server {
     /// A failure is the tool's result, so that the model can read it and try again.
     fn answer(&self, ask: impl FnOnce(&Corpus) -> anyhow::Result<Reply>) -> Result<String, String> {
-        // Pings and cancellations are heard meanwhile.
-        tokio::task::block_in_place(|| {
-            let corpus = (self.corpus)();
-            let reply = ask(&corpus).map(|reply| reply.finish(corpus.failures()));
-            reply.map_err(|error| replies::message(&error))
-        })
+        let corpus = (self.corpus)();
+        let reply = ask(&corpus).map(|reply| reply.finish(corpus.failures()));
+        reply.map_err(|error| replies::message(&error))
     }
 
     fn read(&self, located: &Located<'_>, visit: impl FnMut(&Turn) + Send) -> Reply {
