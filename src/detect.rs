@@ -1,7 +1,6 @@
 //! Decides what an input is from its first records. Its name plays no part.
 
 use crate::error::ErrorKind;
-use crate::formats::shared::paths;
 use crate::formats::{Format, Match, Recognise, formats};
 use crate::frame::{self, Block, Framing, LineRules, Values};
 use crate::json::{self, Fault, Json, ValueId};
@@ -202,9 +201,8 @@ impl Prefix<'_> {
     }
 
     fn detected(&self, format: &'static Format, framing: Framing, record: Json<'_>) -> Detected {
-        let path = paths::full(self.name);
-        let is_subagent = (format.files.session)(&path).is_some_and(|file| file.parent_id.is_some())
-            || (format.files.is_subagent)(&path, record);
+        let is_subagent = (format.files.session)(self.name).is_some_and(|file| file.parent_id.is_some())
+            || (format.files.is_subagent)(self.name, record);
         Detected { is_subagent, ..Detected::new(format, framing) }
     }
 

@@ -14,7 +14,7 @@ fuzz_target!(|data: &[u8]| {
     let trickle = Input::reader(Trickle { bytes: data, lengths: choices });
     let (split, whole) = (Outcome::of(trickle, output, &options), Outcome::of(data, output, &options));
     // A decompressor drops what it made in the call that met the damage, and reads decide how much that is.
-    let is_damaged_stream = [&split, &whole].iter().all(|outcome| outcome.report.is_err())
+    let is_damaged_stream = split.report.is_err()
         && whole.report.as_ref().is_err_and(|error| error.starts_with("cannot read the"));
     if !is_damaged_stream {
         assert_eq!(split, whole, "{options:?}");

@@ -5,6 +5,7 @@ mod relay;
 use crate::decoder::Decoder;
 use crate::detect::{Detected, detect};
 use crate::error::{Error, ErrorKind, Result};
+use crate::formats::shared::paths;
 use crate::formats::{Format, formats};
 use crate::frame::{Block, Framer, Framing, LineFilter, LineRules};
 use crate::options::Options;
@@ -177,7 +178,8 @@ impl<'a> Pass<'a> {
     ) -> Result<Option<Detected>, ErrorKind> {
         let takes_text = self.options.from == Some(Format::text());
         let options = Options { from: self.options.from.filter(|_| takes_text), ..self.options };
-        let detected = match detect(stream, name, &options) {
+        // A subagent is told by the folders above its log, however the path was typed.
+        let detected = match detect(stream, &paths::full(name), &options) {
             Ok(detected) => detected,
             Err(kind @ (ErrorKind::Io(_) | ErrorKind::Limit(_))) => return Err(kind),
             Err(kind @ (ErrorKind::CutOff | ErrorKind::InvalidJson(_)))
